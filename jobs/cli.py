@@ -1,0 +1,50 @@
+"""The ``watershed`` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from jobs.commands import alerts, demo, doctor, forget, kafka, run, send, sql
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    run.run,
+    sql.sql,
+    kafka.kafka,
+    send.send,
+    alerts.alerts,
+    forget.forget,
+    doctor.doctor,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("watershed-monitor"))
+        raise typer.Exit
+
+
+@app.callback()
+def _watershed(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Alerts human responders to changes of mood and signs of suicide risk in a stream of posts.
+
+    It ranks posts for review. It does not diagnose.
+    """
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from streams.failure import describe
+
+        sys.exit(f"Error: {describe(error)}")

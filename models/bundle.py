@@ -1,0 +1,123 @@
+"""A model folder: JSON and safetensors, so that loading one never runs its author's code."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from tokenizers import Tokenizer
+
+from models.labels import ESCALATION, LOW, MODERATE, NO_CHANGE, SEVERE, SWITCH, Floats
+
+FORMAT = 1
+STARTER = Path(__file__).with_name("starter")
+
+Weights = dict[str, NDArray[Any]]
+
+
+class ModelError(Exception):
+    """A model can't be loaded or run as asked."""
+
+
+@dataclass(frozen=True)
+class EncoderShape:
+    layers: int
+    width: int
+    attention_heads: int
+    chunk_tokens: int
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The probabilities from which a label is given."""
+
+    change: float = 0.5  # Of a switch or an escalation.
+    moderate: float = 0.5  # Of moderate or worse.
+    severe: float = 0.4
+
+    def severity_of(self, probabilities: Floats) -> int:
+        if probabilities[SEVERE] >= self.severe:
+            return SEVERE
+        return MODERATE if 1 - probabilities[LOW] >= self.moderate else LOW
+
+    def changes_of(self, probabilities: Floats) -> list[int]:
+        """One label for each row of probabilities."""
+        return [
+            NO_CHANGE if 1 - none < self.change else SWITCH if switch > escalation else ESCALATION
+            for none, switch, escalation in probabilities.tolist()
+        ]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """All that a model is. Its versions are hashes of its content, so they can't go stale."""
+
+    name: str
+    shape: EncoderShape
+    thresholds: Thresholds
+    tokenizer: Tokenizer
+    encoder: Weights
+    heads: Weights
+    timeline: Weights
+
+    @property
+    def encoder_version(self) -> str:
+        return _digest(self.encoder, self.shape)
+
+    @property
+    def version(self) -> str:
+        rest = _digest(self.heads | self.timeline, (self.encoder_version, self.thresholds))
+        return f"{self.name}-{rest}"
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            config = json.loads((folder / "model.json").read_bytes())
+            if config["format"] != FORMAT:
+                raise ModelError(
+                    f"The model in {folder} has format {config['format']}, and this release reads "
+                    f"format {FORMAT}. Upgrade Watershed."
+                )
+            vocabulary = (folder / "tokenizer.json").read_bytes()
+            return cls(
+                config["name"],
+                EncoderShape(**config["encoder"]),
+                Thresholds(**config["thresholds"]),
+                Tokenizer.from_buffer(vocabulary),
+                *(_read(folder / f"{part}.safetensors") for part in _PARTS),
+            )
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            raise ModelError(f"{folder} is not a whole model folder: {error}") from error
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        config = {
+            "format": FORMAT,
+            "name": self.name,
+            "encoder": asdict(self.shape),
+            "thresholds": asdict(self.thresholds),
+        }
+        (folder / "model.json").write_text(json.dumps(config, indent=2) + "\n")
+        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        for part in _PARTS:
+            (folder / f"{part}.safetensors").write_bytes(save(getattr(self, part)))
+
+
+_PARTS = ("encoder", "heads", "timeline")
+
+
+def _read(path: Path) -> Weights:
+    with safe_open(path, framework="numpy") as file:
+        return {name: file.get_tensor(name) for name in sorted(file.keys())}
+
+
+def _digest(weights: Weights, settings: object) -> str:
+    digest = hashlib.sha256(repr(settings).encode())
+    for name in sorted(weights):
+        digest.update(np.ascontiguousarray(weights[name]).data)
+    return digest.hexdigest()[:10]

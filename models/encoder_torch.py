@@ -1,0 +1,103 @@
+"""The encoder in torch: its half-precision path for CUDA, and its int8 form on disk."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import BertConfig, BertModel
+
+from models.bundle import EncoderShape, Weights
+from models.labels import Floats
+
+_LENGTH_STEP = 32
+_BATCH_TOKENS = 16_384
+
+
+class TorchEncoder:
+    """Chunks sorted by length, in batches of a few fixed shapes.
+
+    The shape picks the kernels and so the rounding. A chunk's shape follows from its own length
+    alone, which keeps its vector the same whatever else is waiting.
+    """
+
+    def __init__(self, shape: EncoderShape, weights: Weights, device: str = "cuda") -> None:
+        self._device = torch.device(device)
+        precision = torch.float16 if self._device.type == "cuda" else torch.float32
+        self._bert: torch.nn.Module = dequantise(shape, weights)
+        self._bert.to(self._device, precision).eval()
+        self._turn = threading.Lock()
+
+    @torch.inference_mode()
+    def __call__(self, chunks: Sequence[list[int]]) -> Floats:
+        by_length = defaultdict(list)
+        for index, chunk in enumerate(chunks):
+            # Every row has padding, so that no batch takes the kernel for unmasked attention.
+            by_length[(len(chunk) // _LENGTH_STEP + 1) * _LENGTH_STEP].append(index)
+        order, vectors = [], []
+        with self._turn:
+            for length, indices in by_length.items():
+                rows = _BATCH_TOKENS // length
+                for start in range(0, len(indices), rows):
+                    batch = [chunks[index] for index in indices[start : start + rows]]
+                    ids, mask = pad(batch, rows, length, self._device)
+                    vectors.append(embed(self._bert, ids, mask)[: len(batch)])
+                order += indices
+            return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
+
+
+def pad(
+    chunks: Sequence[list[int]], rows: int, length: int, device: torch.device
+) -> tuple[Tensor, Tensor]:
+    """Token ids and their mask. A spare row keeps one token, so that its mean is defined."""
+    ids, lengths = np.zeros((rows, length), np.int64), np.ones((rows, 1), np.int64)
+    for row, chunk in enumerate(chunks):
+        ids[row, : len(chunk)] = chunk
+        lengths[row] = len(chunk)
+    mask = np.arange(length) < lengths
+    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+
+
+def embed(bert: torch.nn.Module, ids: Tensor, mask: Tensor) -> Tensor:
+    """The mean of each chunk's token vectors."""
+    tokens: Tensor = bert(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+    return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def quantise(bert: torch.nn.Module, shape: EncoderShape) -> Weights:
+    """The stored form: each large matrix as int8, with a scale for each row."""
+    weights: Weights = {}
+    for name, parameter in bert.named_parameters():
+        array = parameter.detach().float().cpu().numpy()
+        is_linear = name.startswith("encoder.") and array.ndim == 2
+        if is_linear or "word_embeddings" in name:
+            # Seven bits: without VNNI, x86 sums pairs of products in 16 bits, which eight overflow.
+            scale = np.abs(array).max(axis=1).clip(1e-8) / (63 if is_linear else 127)
+            weights[name.removesuffix("weight") + "scale"] = scale
+            array = np.round(array / scale[:, None]).astype(np.int8)
+        elif "position_embeddings" in name:
+            array = array[: shape.chunk_tokens + _LENGTH_STEP]
+        weights[name] = array
+    return weights
+
+
+def dequantise(shape: EncoderShape, weights: Weights) -> BertModel:
+    config = BertConfig(
+        vocab_size=len(weights["embeddings.word_embeddings.weight"]),
+        max_position_embeddings=len(weights["embeddings.position_embeddings.weight"]),
+        intermediate_size=len(weights["encoder.layer.0.intermediate.dense.weight"]),
+        hidden_size=shape.width,
+        num_hidden_layers=shape.layers,
+        num_attention_heads=shape.attention_heads,
+    )
+    state = {}
+    for name, array in weights.items():
+        if array.dtype == np.int8:
+            state[name] = array * weights[name.removesuffix("weight") + "scale"][:, None]
+        elif not name.endswith(".scale"):
+            state[name] = array
+    bert = BertModel(config, add_pooling_layer=False)
+    bert.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+    return bert

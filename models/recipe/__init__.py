@@ -1,0 +1,1 @@
+"""Builds the starter model from public data and from the text in ``written/``."""

@@ -1,0 +1,1 @@
+"""Record types, file readers, the DuckDB store and its published Parquet."""

@@ -1,0 +1,88 @@
+"""What lives where in the data folder."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock
+
+from storage.errors import WatershedError
+from storage.rows import FORMAT
+
+EMBEDDED = "`watershed run`"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    root: Path
+
+    @property
+    def store(self) -> Path:
+        """The embedded monitor's DuckDB file, which is its truth."""
+        return self.root / "store"
+
+    @property
+    def caches(self) -> Path:
+        """The workers' DuckDB files, which the state topic can rebuild."""
+        return self.root / "cache"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def published(self) -> Path:
+        return self.root / "published"
+
+    @property
+    def views(self) -> Path:
+        return self.root / "views.duckdb"
+
+    @property
+    def kafka(self) -> Path:
+        return self.root / "kafka"
+
+    def create(self) -> None:
+        """Make the folder, and keep all that this process writes from now on to its owner."""
+        os.umask(0o077)
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def owner(self) -> str | None:
+        """What fills this folder: the embedded monitor, or the workers of one state topic."""
+        path = self.root / "folder.json"
+        if not path.exists():
+            return None
+        claim = json.loads(path.read_bytes())
+        if claim["format"] != FORMAT:
+            raise WatershedError(
+                f"{self.root} has format {claim['format']}, and this release reads format "
+                f"{FORMAT}. Upgrade Watershed."
+            )
+        return str(claim["owner"])
+
+    def claim(self, owner: str) -> None:
+        """Two owners would overwrite each other's files, and miss each other's erasures."""
+        self.create()
+        with FileLock(self.root / "folder.lock"):
+            self.check_open_to(owner)
+            if self.owner() is None:
+                claim = json.dumps({"format": FORMAT, "owner": owner})
+                write_atomically(self.root / "folder.json", claim.encode())
+
+    def check_open_to(self, owner: str) -> None:
+        if (current := self.owner()) not in (None, owner):
+            raise WatershedError(
+                f"{self.root} holds the data of {current}, and can't also hold that of {owner}. "
+                "Set WATERSHED_DATA to another folder."
+            )
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{uuid4().hex}")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

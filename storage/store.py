@@ -1,0 +1,158 @@
+"""One partition's rows, in a DuckDB file. Only one thread may use a store at a time."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from storage.changes import Changes, R
+from storage.columns import to_arrow
+from storage.errors import WatershedError
+from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
+
+_CONFIG: dict[str, Any] = {
+    "threads": 1,  # The cores belong to the encoder.
+    "memory_limit": "256MB",
+    "autoinstall_known_extensions": False,
+}
+
+
+class StoreInUseError(WatershedError):
+    pass
+
+
+def lock(folder: Path) -> FileLock:
+    """Take a folder for this process. DuckDB's own lock lapses while its file is swapped."""
+    held = FileLock(folder / "lock", timeout=0, thread_local=False)
+    try:
+        held.acquire()
+    except Timeout:
+        raise StoreInUseError(
+            f"Another Watershed is writing to {folder}. Wait for it, or set WATERSHED_DATA to "
+            "another folder."
+        ) from None
+    return held
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._lock = lock(folder)
+        self._path = folder / "timelines.duckdb"
+        try:
+            self._connect()
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def _connect(self) -> None:
+        self._db = duckdb.connect(self._path, config=_CONFIG)
+        self._db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        if not self.query("SELECT 1 FROM duckdb_tables() WHERE table_name = 'meta'"):
+            self._create_tables()
+        [(version,)] = self.query("SELECT schema_version FROM meta")
+        if version != FORMAT:
+            self._db.close()
+            raise WatershedError(
+                f"{self._path} has schema version {version}, and this release reads version "
+                f"{FORMAT}. Upgrade Watershed."
+            )
+
+    def _create_tables(self) -> None:
+        self._db.begin()
+        for name, kind in TABLES.items():
+            self._db.from_arrow(to_arrow(kind, [])).create(name)
+        self._db.execute(
+            "CREATE TABLE meta (schema_version INT, state_offset BIGINT, holds_erased BOOLEAN)"
+        )
+        self._db.execute("INSERT INTO meta VALUES (?, 0, false)", [FORMAT])
+        self._db.commit()
+
+    def apply(self, changes: Changes, state_offset: int = 0) -> None:
+        """Write the changes, with how far into the state topic they bring this store."""
+        self._db.begin()
+        try:
+            for kind, rows in changes.rows.items():
+                self.query(f"DELETE FROM {kind.table} WHERE id IN (FROM keys)", keys=rows.keys())
+                if written := changes.written(kind):
+                    self._db.from_arrow(to_arrow(kind, written)).insert_into(kind.table)
+            self._db.execute(
+                "UPDATE meta SET state_offset = ?, holds_erased = holds_erased OR ?",
+                [state_offset, changes.removes(Post) or changes.removes(User)],
+            )
+        except BaseException:
+            self._db.rollback()
+            raise
+        self._db.commit()
+
+    def query(
+        self, sql: str, parameters: Sequence[object] = (), keys: Collection[object] | None = None
+    ) -> list[tuple[Any, ...]]:
+        """Run SQL, in which the table ``keys`` holds the given values."""
+        if keys is not None:
+            self._offer_keys(keys)
+        return self._db.execute(sql, parameters).fetchall()
+
+    def _offer_keys(self, keys: Collection[object]) -> None:
+        self._db.register("keys", pa.table({"key": list(keys)}))
+
+    def rows(self, kind: type[R], clause: str = "", parameters: Sequence[object] = ()) -> list[R]:
+        found = self._db.sql(f"FROM {kind.table} {clause}", params=parameters).to_arrow_table()
+        return [kind.model_validate(row) for row in found.to_pylist(maps_as_pydicts="strict")]
+
+    def find(self, kind: type[R], column: str, values: Collection[object]) -> list[R]:
+        if not values:
+            return []
+        self._offer_keys(values)
+        return self.rows(kind, f"WHERE {column} IN (FROM keys)")
+
+    def posts(self, wanted: Sequence[tuple[int, str]]) -> list[Post]:
+        """Those that exist of these (author, post_id). Ids come first, to scan no text."""
+        if not wanted:
+            return []
+        authors, post_ids = zip(*wanted, strict=True)
+        self._db.register("wanted", pa.table({"author": authors, "post_id": post_ids}))
+        return self.find(Post, "id", self.ids(Post, "SEMI JOIN wanted USING (author, post_id)"))
+
+    def ids(self, kind: type[Row], clause: str, parameters: Sequence[object] = ()) -> list[int]:
+        return [
+            number for (number,) in self.query(f"SELECT id FROM {kind.table} {clause}", parameters)
+        ]
+
+    def ledger(self) -> Ledger | None:
+        return next(iter(self.rows(Ledger)), None)
+
+    def state_offset(self) -> int:
+        return int(self.query("SELECT state_offset FROM meta")[0][0])
+
+    def scrub(self) -> bool:
+        """Rewrite the file if rows were erased: DELETE, CHECKPOINT and VACUUM leave their bytes."""
+        [(needed, database)] = self.query("SELECT holds_erased, current_database() FROM meta")
+        if not needed:
+            return False
+        clean = self._path.with_name("scrubbed.duckdb")
+        for leftover in self._path.parent.glob(f"{clean.name}*"):
+            leftover.unlink()
+        self._db.execute(f"""
+            ATTACH {quoted(clean)} AS clean;
+            COPY FROM DATABASE {database} TO clean;
+            UPDATE clean.meta SET holds_erased = false;
+            CHECKPOINT clean;
+            CHECKPOINT;
+        """)
+        self._db.close()
+        clean.replace(self._path)
+        self._connect()
+        return True
+
+    def close(self) -> None:
+        self._db.close()
+        self._lock.release()
+
+
+def quoted(text: object) -> str:
+    """A string literal, for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"

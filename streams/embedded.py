@@ -1,0 +1,90 @@
+"""The monitor without a broker: one partition, whose DuckDB file is the truth."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+
+from models.model import Model
+from storage import inbox
+from storage.changes import Changes
+from storage.events import Delivery
+from storage.folder import EMBEDDED
+from storage.store import Store
+from streams.monitor import Monitor
+from streams.settings import Settings
+
+_BATCH = 2000
+_IDLE_SECONDS = 0.5
+
+
+@contextmanager
+def embedded_monitor(settings: Settings, announce: Callable[[Changes], None]) -> Iterator[Monitor]:
+    """``announce`` sees each commit before it is stored: an alert it fails on is raised again."""
+
+    def journal(changes: Changes) -> int:
+        announce(changes)
+        return 0
+
+    model = Model.load(settings.model, settings.device, settings.threads)
+    settings.folder.claim(EMBEDDED)
+    with closing(Monitor(Store(settings.folder.store), model, settings, journal)) as monitor:
+        yield monitor
+
+
+def play(
+    monitor: Monitor,
+    settings: Settings,
+    records: Iterable[list[Delivery]],
+    progress: Callable[[float], None] = lambda _: None,
+) -> None:
+    """Ingest and score the records to their end, reporting how many are done."""
+    done = 0
+    for batch in _as_they_arrive(records):
+        drain_inbox(monitor, settings)
+        monitor.ingest([delivery for record in batch for delivery in record])
+        monitor.tend()
+        scored = 0
+        while count := len(monitor.score()):
+            scored += count
+            progress(done + min(scored, len(batch)))
+            drain_inbox(monitor, settings)
+            monitor.tend()
+        done += len(batch)
+        progress(done)
+
+
+def drain_inbox(monitor: Monitor, settings: Settings) -> None:
+    with inbox.collect(settings.folder) as deliveries:
+        monitor.ingest(deliveries)
+
+
+def _as_they_arrive(records: Iterable[list[Delivery]]) -> Iterator[list[list[Delivery]]]:
+    """Batches of whatever has been read so far, and an empty one now and then while none has."""
+    arrived: queue.Queue[list[Delivery] | Exception | None] = queue.Queue(_BATCH)
+
+    def read() -> None:
+        try:
+            for record in records:
+                arrived.put(record)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, name="reader", daemon=True).start()
+    while True:
+        batch: list[list[Delivery]] = []
+        try:
+            item = arrived.get(timeout=_IDLE_SECONDS)
+            while isinstance(item, list):
+                batch.append(item)
+                if len(batch) == _BATCH:
+                    raise queue.Empty
+                item = arrived.get_nowait()
+        except queue.Empty:
+            yield batch
+            continue
+        yield batch
+        if item is not None:
+            raise item
+        return

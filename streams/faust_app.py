@@ -1,0 +1,86 @@
+"""Faust, set up so that it loses nothing and shows nothing."""
+
+import logging
+import socket
+from contextlib import suppress
+from typing import Any
+
+import faust
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+
+from streams.failure import Repeats, exit_on_failure
+from streams.kafka.clients import tls_context
+from streams.ownership import Ownership
+from streams.settings import Settings
+
+_WEB_PORTS = range(6066, 6166)
+
+_create_consumer = AIOKafkaConsumerThread._create_worker_consumer
+
+
+def _create_committed_consumer(self: AIOKafkaConsumerThread, transport: Any) -> Any:
+    """Faust has no setting for this, and would read the posts of aborted transactions."""
+    consumer = _create_consumer(self, transport)
+    consumer._isolation_level = "read_committed"
+    return consumer
+
+
+AIOKafkaConsumerThread._create_worker_consumer = _create_committed_consumer  # type: ignore[method-assign]
+
+
+class WorkerApp(faust.App):
+    ownership: Ownership
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        super().__init__(
+            settings.prefix,
+            broker=[f"kafka://{address}" for address in settings.brokers],
+            broker_credentials=_credentials(settings),
+            broker_client_id=settings.prefix,
+            broker_max_poll_records=500,
+            broker_session_timeout=settings.session_timeout_seconds,
+            broker_heartbeat_interval=2,
+            consumer_auto_offset_reset="earliest",
+            datadir=settings.folder.root,
+            key_serializer="raw",
+            value_serializer="raw",  # The JSON codec acknowledges what it can't read.
+            stream_recovery_delay=0,
+            table_standby_replicas=0,  # There are no tables, and this picks the plain assignor.
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_bind=settings.web_host,
+            web_host=settings.web_host,
+            web_port=settings.web_port or _free_port(settings.web_host),
+            worker_redirect_stdouts=False,
+        )
+
+    async def on_first_start(self) -> None:
+        logging.getLogger("streams").setLevel(logging.INFO)
+        # At debug level aiokafka logs whole records.
+        logging.getLogger("aiokafka").setLevel(max(logging.INFO, logging.getLogger().level))
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(Repeats())
+        with exit_on_failure():
+            self.ownership = Ownership(self._settings)
+        await super().on_first_start()
+
+
+def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    context = tls_context(settings)
+    if settings.sasl_password:
+        return faust.SASLCredentials(
+            username=settings.sasl_username,
+            password=settings.sasl_password.get_secret_value(),
+            mechanism=settings.sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None
+
+
+def _free_port(host: str) -> int:
+    """So that a second worker on the same machine starts without being given one."""
+    for port in _WEB_PORTS:
+        with suppress(OSError), socket.create_server((host, port)):
+            return port
+    return _WEB_PORTS[0]

@@ -1,0 +1,162 @@
+"""The monitor of one partition: plain synchronous Python, the same with Kafka and without."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import accumulate
+
+from models.model import Model
+from storage.changes import Changes
+from storage.errors import WatershedError
+from storage.events import Delivery, Event
+from storage.publisher import Publisher
+from storage.rows import Ledger, Task, User
+from storage.store import Store
+from streams import retention
+from streams.encoding import encode
+from streams.ingest import Ingest, commits
+from streams.scorer import Scorer
+from streams.settings import Settings
+
+PUBLISH_SECONDS = 3.0
+SCRUB_SECONDS = 60.0
+_RETENTION_SECONDS = 600.0
+_TICK_CHARACTERS = 500_000
+
+# Makes changes known outside before they are stored, and returns the state topic's next offset.
+Journal = Callable[[Changes], int]
+
+
+@dataclass(frozen=True)
+class Backlog:
+    size: int
+    oldest: datetime | None
+
+
+class Interval:
+    """Due at once, and then each time that ``seconds`` have passed."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next = 0.0
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def restart(self) -> None:
+        self._next = time.monotonic() + self._seconds
+
+
+class Monitor:
+    """One thread may ingest while another scores and tends."""
+
+    def __init__(
+        self, store: Store, model: Model, settings: Settings, journal: Journal, partition: int = 0
+    ) -> None:
+        self.ledger = store.ledger() or Ledger()
+        self._store = store
+        self._model = model
+        self._settings = settings
+        self._journal = journal
+        self._scorer = Scorer(store, model, settings)
+        self._publisher = Publisher(store, settings.folder, partition, self.ledger)
+        self._lock = threading.RLock()
+        self._failed = False
+        self._publishing = Interval(PUBLISH_SECONDS)
+        self._scrubbing = Interval(SCRUB_SECONDS)
+        self._expiring = Interval(min(_RETENTION_SECONDS, settings.retention_days * 86_400))
+
+    def ingest(
+        self, deliveries: Sequence[Delivery], belongs: Callable[[Event], bool] = lambda _: True
+    ) -> None:
+        """Store events. Those that don't belong to this partition are forwarded by the journal."""
+        for batch in commits(deliveries) if deliveries else ():
+            with self.transaction() as changes:
+                own = []
+                for delivery in batch:
+                    if isinstance(delivery.event, Event) and not belongs(delivery.event):
+                        changes.forwarded.append(delivery.event)
+                    else:
+                        own.append(delivery)
+                Ingest(self._store, self._settings, changes, own).run()
+                if batch[-1].offset is not None:
+                    changes.ledger.input_offset = batch[-1].offset + 1
+
+    def score(self) -> list[Task]:
+        """Score the oldest part of the backlog, and return it."""
+        with self._lock:
+            tasks = self._store.rows(Task, "ORDER BY id LIMIT ?", [self._settings.tick_posts])
+        if not tasks:
+            return []
+        sizes = accumulate(len(task.text) for task in tasks)
+        tasks = tasks[: max(1, sum(size <= _TICK_CHARACTERS for size in sizes))]
+        encoded = encode(self._model, tasks)
+        with self.transaction() as changes:
+            # Read again: an erasure or a withdrawal may have come in the meantime.
+            span = [tasks[0].id, tasks[-1].id]
+            standing = self._store.rows(Task, "WHERE id BETWEEN ? AND ? ORDER BY id", span)
+            self._scorer.score(standing, encoded, changes)
+        return tasks
+
+    def tend(self) -> None:
+        """Do whichever is due of retention, publishing, and scrubbing erased bytes."""
+        if self._expiring.due():
+            with self.transaction() as changes:
+                retention.expire(self._store, changes, self._settings.retention_days)
+            if not changes.rows:
+                self._expiring.restart()
+        with self._lock:
+            if self._publishing.due():
+                self._publisher.publish()
+                self._publishing.restart()
+            if self._scrubbing.due() and self._store.scrub():
+                self._scrubbing.restart()
+
+    def backlog(self) -> Backlog:
+        with self._lock:
+            [(size, oldest)] = self._store.query(
+                "SELECT count(*), epoch(min(arrived_at)) FROM backlog"
+            )
+        return Backlog(size, datetime.fromtimestamp(oldest, UTC) if size else None)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Changes]:
+        """Changes that are committed, if there are any, when the block ends."""
+        with self._lock:
+            # After a failure, memory and the store may each be ahead of or behind the journal.
+            if self._failed:
+                raise WatershedError("The monitor has stopped after an earlier failure.")
+            self._failed = True
+            changes = Changes(self.ledger)
+            yield changes
+            if changes.rows or changes.forwarded or changes.ledger != self.ledger:
+                self._commit(changes)
+            self._failed = False
+
+    def _commit(self, changes: Changes) -> None:
+        changes.ledger.commits += 1
+        changes.ledger.written_at = datetime.now(UTC)
+        changes.put(changes.ledger)
+        # 1. The journal first. A crash after it repeats an alert or a restore, and loses nothing.
+        state_offset = self._journal(changes)
+        # 2. The store, with how much of the journal it now holds.
+        self._store.apply(changes, state_offset)
+        self.ledger = changes.ledger
+        # 3. What is derived from the store.
+        self._publisher.note(changes)
+        for author, user in changes.rows.get(User, {}).items():
+            if user is None:
+                self._scorer.drop(author)
+
+    def close(self) -> None:
+        with self._lock:
+            try:
+                if not self._failed:
+                    self._publisher.seal(self.ledger)
+                    self._store.scrub()
+            finally:
+                self._failed = True
+                self._store.close()

@@ -1,0 +1,104 @@
+"""Settings, from the environment and then from ``watershed.toml``."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from storage.errors import WatershedError
+from storage.folder import DataFolder
+
+LOCAL_BROKER = "127.0.0.1:9092"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WATERSHED_", toml_file="watershed.toml", env_ignore_empty=True, frozen=True
+    )
+
+    data: Path = Path("watershed-data")
+    model: Path | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int | None = Field(default=None, ge=1)
+    tick_posts: int = Field(default=256, ge=1)
+
+    window_posts: int = Field(default=122, ge=1)
+    window_days: float = Field(default=60, gt=0)
+    cooldown_hours: float = Field(default=24, ge=0)
+    backfill_hours: float = Field(default=24, gt=0)
+    user_severity: Literal["highest", "vote"] = "highest"
+
+    consent: Literal["opt-out", "opt-in"] = "opt-out"
+    retention_days: float = Field(default=90, gt=0, le=100_000)
+
+    broker: str = LOCAL_BROKER
+    prefix: str = Field(default="watershed", pattern=r"^[A-Za-z0-9._-]+$")
+    partitions: int = Field(default=4, ge=1)
+    topic_retention_days: float = Field(default=7, gt=0)
+    compaction_hours: float = Field(default=6, gt=0)
+    session_timeout_seconds: float = Field(default=15, ge=6, le=60)
+
+    tls: bool = False
+    tls_ca: FilePath | None = None
+    tls_certificate: FilePath | None = None
+    tls_key: FilePath | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+
+    web_host: str = "127.0.0.1"
+    web_port: int | None = Field(default=None, ge=1, le=65535)
+    stall_seconds: float = Field(default=120, gt=0)
+
+    @property
+    def folder(self) -> DataFolder:
+        return DataFolder(self.data.expanduser().absolute())
+
+    @property
+    def brokers(self) -> list[str]:
+        return [address.strip() for address in self.broker.split(",")]
+
+    @field_validator("broker")
+    @classmethod
+    def _is_host_and_port(cls, broker: str) -> str:
+        if not all(re.fullmatch(r"[^/\s]+:\d{1,5}", part.strip()) for part in broker.split(",")):
+            raise ValueError("should be host:port, or several with commas between")
+        return broker
+
+    @model_validator(mode="after")
+    def _has_whole_login(self) -> Self:
+        if bool(self.sasl_username) != bool(self.sasl_password):
+            raise ValueError("sasl_username and sasl_password go together")
+        return self
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except tomllib.TOMLDecodeError as error:
+            raise WatershedError(f"watershed.toml is not valid TOML: {error}") from None
+        except ValidationError as error:
+            problems = (
+                ": ".join([*(f"WATERSHED_{name}".upper() for name in p["loc"]), p["msg"]])
+                for p in error.errors(include_input=False)
+            )
+            raise WatershedError(f"Bad setting. {'; '.join(problems)}") from None

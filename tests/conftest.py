@@ -1,0 +1,121 @@
+import os
+import shutil
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+
+import pytest
+
+from models.model import Model
+from storage import views
+from storage.events import Delivery, read_event
+from storage.folder import EMBEDDED
+from storage.rows import RaisedAlert
+from storage.store import Store
+from streams.monitor import Monitor
+from streams.settings import Settings
+from tests.outside import Broker, Site
+from tests.posts import DATASETS
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("WATERSHED_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    if not DATASETS.is_dir():
+        pytest.skip("the public data sets are not beside this checkout")
+    return DATASETS
+
+
+@pytest.fixture(scope="session")
+def java():
+    if not (shutil.which("java") and shutil.which("mvn")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Kafka needs Java and Maven")
+
+
+@pytest.fixture(scope="session")
+def broker(java, tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("kafka")) as host:
+        yield Broker(host).address
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "embedded") as site:
+        yield site
+
+
+@pytest.fixture
+def cluster(tmp_path, broker):
+    with Site(tmp_path / "cluster", broker) as site:
+        yield site
+
+
+class Bench:
+    """A monitor on a real store, with the alerts that it has raised."""
+
+    def __init__(self, folder, model, **settings):
+        self.settings = Settings(data=folder, **settings)
+        self.settings.folder.claim(EMBEDDED)
+        self.model, self.alerts = model, []
+        self.open()
+
+    def open(self):
+        self.store = Store(self.settings.folder.store)
+        self.monitor = Monitor(self.store, self.model, self.settings, self.journal)
+
+    def journal(self, changes):
+        self.alerts += changes.written(RaisedAlert)
+        return 0
+
+    def ingest(self, *events, sent_at=None):
+        sent_at = sent_at or datetime.now(UTC)
+        self.monitor.ingest([Delivery(read_event(event), "test", sent_at) for event in events])
+
+    def drain(self):
+        while self.monitor.score():
+            pass
+
+    def play(self, *events, sent_at=None):
+        """The alerts that these events raise, as (post_id, label)."""
+        before = len(self.alerts)
+        self.ingest(*events, sent_at=sent_at)
+        self.drain()
+        return [(alert.post_id, alert.label) for alert in self.alerts[before:]]
+
+    def restart(self):
+        self.monitor.close()
+        self.open()
+
+    def sql(self, query):
+        self.restart()
+        with views.connect(self.settings.folder) as db:
+            return db.sql(query).fetchall()
+
+    def close(self):
+        self.monitor.close()
+
+
+@pytest.fixture
+def make_bench(tmp_path_factory, model):
+    with ExitStack() as stack:
+
+        def make(model=model, **settings):
+            bench = Bench(tmp_path_factory.mktemp("data"), model, **settings)
+            return stack.enter_context(closing(bench))
+
+        yield make
+
+
+@pytest.fixture
+def bench(make_bench):
+    return make_bench()

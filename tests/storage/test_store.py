@@ -1,0 +1,111 @@
+import threading
+from datetime import UTC, datetime
+
+import duckdb
+import pytest
+
+from storage import store as store_module
+from storage import views
+from storage.changes import Changes
+from storage.errors import WatershedError
+from storage.folder import EMBEDDED, DataFolder
+from storage.publisher import SEGMENT_ROWS, Publisher
+from storage.rows import Ledger, Post
+from storage.store import Store
+
+
+def posts(ids, text="hello"):
+    changes, now = Changes(), datetime.now(UTC)
+    for n in ids:
+        changes.put(Post(id=n, author=0, user_id="a", post_id=str(n), arrived_at=now, text=text))
+    return changes
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = DataFolder(tmp_path / "it's [odd] *=1")
+    folder.claim(EMBEDDED)
+    return folder
+
+
+def test_rows_come_back_as_they_went_in(folder):
+    changes = posts([1], "nul \x00 and '; DROP TABLE posts; --")
+    changes.put(Ledger(next_ids={"posts": 2}))
+    store = Store(folder.store)
+    store.apply(changes, state_offset=9)
+    store.apply(changes, state_offset=9)
+    store.close()
+    store = Store(folder.store)
+    assert store.rows(Post) == changes.written(Post)
+    assert ([store.ledger()], store.state_offset()) == (changes.written(Ledger), 9)
+
+
+def test_a_newer_schema_is_refused(folder):
+    Store(folder.store).close()
+    with duckdb.connect(folder.store / "timelines.duckdb") as db:
+        db.execute("UPDATE meta SET schema_version = 2")
+    with pytest.raises(WatershedError, match="schema version 2"):
+        Store(folder.store)
+
+
+def test_a_store_has_one_writer_and_a_folder_one_owner(folder):
+    first = Store(folder.store)
+    with pytest.raises(WatershedError, match="Another Watershed"):
+        Store(folder.store)
+    first.close()
+    with pytest.raises(WatershedError, match="holds the data of `watershed run`"):
+        folder.claim("a worker")
+
+
+def test_scrubbing_removes_erased_bytes(folder, monkeypatch):
+    monkeypatch.setitem(store_module._CONFIG, "force_compression", "uncompressed")
+    store = Store(folder.store)
+    store.apply(posts(range(1, 500)))
+    store.apply(posts([0], "ERASE-THIS"))
+    store.query("CHECKPOINT")
+    removal = Changes()
+    removal.remove(Post, 0)
+    store.apply(removal)
+    store.close()
+    assert b"ERASE-THIS" in (folder.store / "timelines.duckdb").read_bytes()
+
+    store = Store(folder.store)  # The need to scrub outlives the process that erased.
+    assert (store.scrub(), store.scrub()) == (True, False)
+    assert len(store.rows(Post)) == 499
+    assert not any(b"ERASE-THIS" in path.read_bytes() for path in folder.store.iterdir())
+
+
+def test_readers_see_each_row_once_while_it_is_republished(folder):
+    store = Store(folder.store)
+    publisher = Publisher(store, folder, 0, Ledger())
+    ids = range(SEGMENT_ROWS - 500, SEGMENT_ROWS + 500)
+
+    def write(text):
+        changes = posts(ids, text)
+        store.apply(changes)
+        publisher.note(changes)
+        publisher.publish()
+
+    write("first")
+    writer = threading.Thread(target=lambda: [write(f"edit {n}" * n) for n in range(1, 40)])
+    writer.start()
+    counts = set()
+    while writer.is_alive():
+        with views.connect(folder) as db:
+            counts.update(
+                db.sql("SELECT count(text), count(DISTINCT post_id) FROM posts").fetchall()
+            )
+    assert counts == {(1000, 1000)}
+
+
+def test_a_former_owner_cannot_publish(folder):
+    stale_store = Store(folder.caches / "0-old")
+    stale = Publisher(stale_store, folder, 0, Ledger())
+    Publisher(Store(folder.caches / "0-new"), folder, 0, Ledger())
+    changes = posts([0])
+    stale_store.apply(changes)
+    stale.note(changes)
+    with pytest.raises(WatershedError, match="taken over"):
+        stale.publish()
+    with views.connect(folder) as db:
+        assert db.sql("FROM posts").fetchall() == []

@@ -1,0 +1,56 @@
+"""The rules alone, on readings that the tests dictate."""
+
+import numpy as np
+
+from models.labels import ESCALATION, MODERATE, NO_CHANGE, SIGNALS, SWITCH
+from models.timeline import Reading
+from streams.alerting import change_alerts, severity_alert
+from streams.timelines import Moment, Window
+
+CODES = {".": NO_CHANGE, "S": SWITCH, "E": ESCALATION}
+
+
+def moment(number, mood=0.0, **fields):
+    signals = np.array([mood] + [0] * (SIGNALS - 1), np.float32).tobytes()
+    return Moment(number, str(number), None, float(number), signals, [], **fields)
+
+
+def reading(length):
+    attention = np.linspace(1, 0, length, dtype=np.float32)
+    return Reading(np.full((length, 3), 0.6), np.array([0.2, 0.5, 0.3]), attention)
+
+
+def alerts_for(moods, labels_at_each_post):
+    window, found = Window(), []
+    for number, (mood, codes) in enumerate(zip(moods, labels_at_each_post, strict=True)):
+        labels = [CODES[code] for code in codes]
+        window.append(moment(number, mood, change=labels[-1]))
+        found += change_alerts(window, reading(len(window)), labels)
+    return [(f.moment.id, f.label, f.direction, f.hindsight) for f in found]
+
+
+def test_an_escalation_over_several_posts_is_one_alert():
+    found = alerts_for([0, -0.2, -0.5, -0.7, -0.9], [".", "..", ".EE", ".EEE", ".EEEE"])
+    assert found == [(2, "escalation", "worsening", False)]
+
+
+def test_hindsight_alerts_once_and_only_among_the_last_three_posts():
+    moods = [0.5, -0.5, -0.5, -0.5, -0.5]
+    assert alerts_for(moods, [".", "..", "...", ".S..", ".S..."]) == [
+        (1, "switch", "worsening", True)
+    ]
+    assert alerts_for(moods, [".", "..", "...", "....", ".S..."]) == []
+
+
+def test_switches_back_and_forth_each_alert():
+    found = alerts_for([0.8, -0.8, 0.8, -0.8], [".", ".S", ".SS", ".SSS"])
+    assert [direction for _, _, direction, _ in found] == ["worsening", "improving", "worsening"]
+
+
+def test_a_rise_of_the_timeline_alerts_on_a_low_post_and_names_the_weightiest():
+    window = Window([*map(moment, range(4)), moment(4, severity=MODERATE)])
+    [finding] = severity_alert(window, reading(5), cooldown_seconds=100)
+    assert (finding.label, finding.probability) == ("moderate", 0.8)
+    assert [post.id for post in finding.evidence] == [0, 1, 2]
+    window.append(moment(5, severity=MODERATE))
+    assert list(severity_alert(window, reading(6), cooldown_seconds=0)) == []
