@@ -28,6 +28,14 @@ def _create_committed_consumer(self: AIOKafkaConsumerThread, transport: Any) -> 
 AIOKafkaConsumerThread._create_worker_consumer = _create_committed_consumer  # type: ignore[method-assign]
 
 
+class _PlainWorker(faust.Worker):
+    """No spinner, which hides the cursor and has every debug line built, and stderr left alone."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"redirect_stdouts": False})
+        self.spinner = None
+
+
 class WorkerApp(faust.App):
     ownership: Ownership
 
@@ -52,7 +60,7 @@ class WorkerApp(faust.App):
             web_bind=settings.web_host,
             web_host=settings.web_host,
             web_port=settings.web_port or _free_port(settings.web_host),
-            worker_redirect_stdouts=False,
+            Worker=_PlainWorker,
         )
 
     async def on_first_start(self) -> None:
