@@ -68,6 +68,7 @@ class WorkerApp(faust.App):
         # At debug level aiokafka logs whole records.
         logging.getLogger("aiokafka").setLevel(max(logging.INFO, logging.getLogger().level))
         for handler in logging.getLogger().handlers:
+            handler.setLevel(min(handler.level, logging.INFO))
             handler.addFilter(Repeats())
         with exit_on_failure():
             self.ownership = Ownership(self._settings)

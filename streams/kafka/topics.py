@@ -7,7 +7,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import TopicAlreadyExistsError
+from kafka.errors import CoordinatorNotAvailableError, TopicAlreadyExistsError
 
 from storage.errors import WatershedError
 from streams.kafka.clients import MAX_MESSAGE_BYTES, admin_client
@@ -117,6 +117,9 @@ def _create_missing(admin: KafkaAdminClient, topics: Topics, settings: Settings)
         with suppress(TopicAlreadyExistsError):  # Another worker got there first.
             admin.create_topics({name: topic})
     admin.wait_for_topics(list(wanted))
+    # A new cluster has no group coordinator until asked for one, which Faust logs as an error.
+    with suppress(CoordinatorNotAvailableError):
+        admin.describe_groups([settings.prefix])
 
 
 def _configs(admin: KafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:

@@ -8,12 +8,13 @@ from tests.outside import metric, wait_for
 
 def started_worker(site, app="streams"):
     worker = site.worker(app=app)
-    wait_for(
-        lambda: (
-            0 < worker.log.read_text().count("is ready") == metric(worker, "watershed_partitions")
-        ),
-        600,
-    )
+
+    def all_ready():
+        log = worker.log.read_text()
+        assert worker.poll() is None, log
+        return 0 < log.count("is ready") == metric(worker, "watershed_partitions")
+
+    wait_for(all_ready)
     return worker
 
 

@@ -57,6 +57,7 @@ def test_kafka_and_the_embedded_monitor_agree(cluster, site):
     worker.terminate()
     assert worker.wait() == 0
     assert "Traceback" not in cluster.logs()
+    assert "Partition 3 is ready" in cluster.logs()
 
 
 def test_bad_events_become_dead_letters_and_no_log_holds_text(cluster):
