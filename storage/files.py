@@ -104,7 +104,10 @@ def _encoding_of(path: Path) -> str:
         path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
     if match is None:
-        raise WatershedError(f"{path.name} is not text. Save it as CSV or JSON lines, in UTF-8.")
+        raise WatershedError(
+            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or JSON lines, "
+            "in UTF-8."
+        )
     return match.encoding
 
 

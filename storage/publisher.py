@@ -5,17 +5,22 @@ an atomic rename. So a reader meets no half-written file, no vanished one and no
 erased row leaves the Parquet at the next publication.
 """
 
+import os
 import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
 from uuid import uuid4
 
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.folder import DataFolder
-from storage.rows import FORMAT, Ledger, Post, Score
-from storage.store import Store, quoted
+from storage.rows import Ledger, Post, Score
+from storage.store import Store
 from storage.views import VIEWS, View, write_catalog
 
 SEGMENT_ROWS = 8192
+ABANDONED_SECONDS = 300
 
 
 class Publisher:
@@ -25,22 +30,23 @@ class Publisher:
         self._partition = partition
         self._stale: set[tuple[View, int]] = set()
 
-        # A former owner that wakes finds its drafts folder gone, and so can't publish old rows.
-        for drafts in self._root.glob(f".drafts-{partition}-*"):
-            shutil.rmtree(drafts, ignore_errors=True)
+        _fence(folder, partition)
         self._drafts = self._root / f".drafts-{partition}-{uuid4().hex}"
         self._drafts.mkdir(parents=True)
 
-        for view in VIEWS:
-            (self._root / view.rows.table).mkdir(exist_ok=True)
         self._seal = self._root / f".sealed-{partition}"
         sealed = self._seal.exists() and self._seal.read_text() == str(ledger.commits)
         self._seal.unlink(missing_ok=True)
         for view in VIEWS:
             rows = ledger.next_ids.get((Post if view.rows is Score else view.rows).table, 0)
-            for segment in range(rows // SEGMENT_ROWS + 1):
-                if not (sealed and (self._root / self._file(view, segment)).exists()):
-                    self._stale.add((view, segment))
+            due = {self._file(view, n): n for n in range(rows // SEGMENT_ROWS + 1)}
+            (self._root / view.rows.table).mkdir(exist_ok=True)
+            present = set(self._root.glob(f"{view.rows.table}/{partition}-*"))
+            for file in present - due.keys():
+                file.unlink()
+            self._stale |= {
+                (view, n) for file, n in due.items() if not (sealed and file in present)
+            }
         self.publish()
         write_catalog(folder)
 
@@ -50,21 +56,19 @@ class Publisher:
             self._stale.update((view, segment) for segment in {n // SEGMENT_ROWS for n in ids})
 
     def publish(self) -> None:
-        if not self._drafts.exists():
+        try:
+            os.utime(self._drafts)  # The sign of life.
+        except FileNotFoundError:
             raise WatershedError(
                 f"Another worker has taken over partition {self._partition}, or {self._root} was "
                 "removed. Nothing is lost: start this one again."
-            )
+            ) from None
         draft = self._drafts / "segment"
         for view, segment in self._stale:
             first = segment * SEGMENT_ROWS
-            self._store.query(f"""
-                COPY (
-                    SELECT {view.columns} FROM {view.rows.table}
-                    WHERE id BETWEEN {first} AND {first + SEGMENT_ROWS - 1} AND {view.condition}
-                ) TO {quoted(draft)} (FORMAT parquet, KV_METADATA {{watershed_format: '{FORMAT}'}})
-            """)
-            draft.replace(self._root / self._file(view, segment))
+            rows = f"id BETWEEN {first} AND {first + SEGMENT_ROWS - 1} AND {view.condition}"
+            self._store.export(f"SELECT {view.columns} FROM {view.rows.table} WHERE {rows}", draft)
+            draft.replace(self._file(view, segment))
         self._stale.clear()
 
     def seal(self, ledger: Ledger) -> None:
@@ -75,5 +79,21 @@ class Publisher:
         draft.replace(self._seal)
         self._drafts.rmdir()
 
-    def _file(self, view: View, segment: int) -> str:
-        return f"{view.rows.table}/{self._partition}-{segment}.parquet"
+    def _file(self, view: View, segment: int) -> Path:
+        return self._root / view.rows.table / f"{self._partition}-{segment}.parquet"
+
+
+def _fence(folder: DataFolder, partition: int) -> None:
+    """A former owner that wakes finds its drafts folder gone, and so can't publish old rows."""
+    for drafts in folder.published.glob(f".drafts-{partition}-*"):
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def unpublish_if_abandoned(folder: DataFolder, partition: int) -> None:
+    """Remove a partition's files if its owner has long been publishing to some other folder."""
+    with suppress(FileNotFoundError):  # It is changing hands, so it is not abandoned.
+        signs_of_life = [d.stat().st_mtime for d in folder.published.glob(f".drafts-{partition}-*")]
+        if time.time() - max(signs_of_life, default=0) > ABANDONED_SECONDS:
+            _fence(folder, partition)
+            for file in folder.published.glob(f"*/{partition}-*.parquet"):
+                file.unlink()

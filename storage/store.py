@@ -1,6 +1,8 @@
 """One partition's rows, in a DuckDB file. Only one thread may use a store at a time."""
 
+import shutil
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,12 @@ from storage.columns import to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
+_CACHE_BYTES = 192 * 2**20
+_LONG_TEXT_BYTES = 8192
+# A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
+_SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
 _CONFIG: dict[str, Any] = {
     "threads": 1,  # The cores belong to the encoder.
-    "memory_limit": "256MB",
     "autoinstall_known_extensions": False,
 }
 
@@ -43,14 +48,24 @@ class Store:
         self._lock = lock(folder)
         self._path = folder / "timelines.duckdb"
         try:
+            # What a killed process left half done may hold posts that are erased later.
+            shutil.rmtree(folder / "spill", ignore_errors=True)
+            for leftover in folder.glob("scrubbed.*"):
+                leftover.unlink()
             self._connect()
         except BaseException:
             self._lock.release()
             raise
 
     def _connect(self) -> None:
-        self._db = duckdb.connect(self._path, config=_CONFIG)
-        self._db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        spill = {"temp_directory": str(self._path.with_name("spill"))}
+        self._db = duckdb.connect(config=_CONFIG | spill)
+        self._db.execute(f"""
+            SET TimeZone = 'UTC';
+            SET enable_progress_bar = false;
+            ATTACH {quoted(self._path)} AS store ({_SMALL_GROUPS});
+            USE store;
+        """)
         if not self.query("SELECT 1 FROM duckdb_tables() WHERE table_name = 'meta'"):
             self._create_tables()
         [(version,)] = self.query("SELECT schema_version FROM meta")
@@ -87,6 +102,19 @@ class Store:
             self._db.rollback()
             raise
         self._db.commit()
+        self._trim()
+
+    def _trim(self) -> None:
+        """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
+        with suppress(duckdb.OutOfMemoryException):
+            self._db.execute(f"SET memory_limit = '{_CACHE_BYTES}B'")
+        self._db.execute("RESET memory_limit")
+
+    def export(self, sql: str, path: Path) -> None:
+        """Write a query's result as Parquet."""
+        version = f"KV_METADATA {{watershed_format: '{FORMAT}'}}"
+        self._db.execute(f"COPY ({sql}) TO {quoted(path)} (FORMAT parquet, {version})")
+        self._trim()
 
     def query(
         self, sql: str, parameters: Sequence[object] = (), keys: Collection[object] | None = None
@@ -95,6 +123,11 @@ class Store:
         if keys is not None:
             self._offer_keys(keys)
         return self._db.execute(sql, parameters).fetchall()
+
+    def columns(self, sql: str, keys: Collection[object]) -> list[list[Any]]:
+        """Like ``query``, by column, which for many rows is several times quicker."""
+        self._offer_keys(keys)
+        return [column.to_pylist() for column in self._db.sql(sql).to_arrow_table().columns]
 
     def _offer_keys(self, keys: Collection[object]) -> None:
         self._db.register("keys", pa.table({"key": list(keys)}))
@@ -130,15 +163,16 @@ class Store:
 
     def scrub(self) -> bool:
         """Rewrite the file if rows were erased: DELETE, CHECKPOINT and VACUUM leave their bytes."""
-        [(needed, database)] = self.query("SELECT holds_erased, current_database() FROM meta")
-        if not needed:
+        if not self.query("FROM meta WHERE holds_erased"):
             return False
         clean = self._path.with_name("scrubbed.duckdb")
-        for leftover in self._path.parent.glob(f"{clean.name}*"):
-            leftover.unlink()
+        # Unlimited, the copy would hold both files in memory. Long texts need room of their own.
+        long_texts = "SELECT coalesce(sum(strlen(text)), 0) FROM posts WHERE strlen(text) > ?"
+        [(long_bytes,)] = self.query(long_texts, [_LONG_TEXT_BYTES])
         self._db.execute(f"""
-            ATTACH {quoted(clean)} AS clean;
-            COPY FROM DATABASE {database} TO clean;
+            SET memory_limit = '{2 * _CACHE_BYTES + 4 * long_bytes}B';
+            ATTACH {quoted(clean)} AS clean ({_SMALL_GROUPS});
+            COPY FROM DATABASE store TO clean;
             UPDATE clean.meta SET holds_erased = false;
             CHECKPOINT clean;
             CHECKPOINT;

@@ -21,21 +21,24 @@ from streams.consent import Consents, date_of
 from streams.settings import Settings
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
+_COMMIT_CHARACTERS = 4_000_000
 
 
 def commits(deliveries: Sequence[Delivery]) -> Iterator[Sequence[Delivery]]:
-    """Cut a batch so that an erasure or a withdrawal finds all that came before it stored."""
-    start = 0
+    """Cut a batch where it grows large, and so that an erasure finds all before it stored."""
+    start = characters = 0
     writers: set[str] = set()
     for index, delivery in enumerate(deliveries):
         event = delivery.event
         if isinstance(event, Rejection):
             continue
         withdraws = isinstance(event, ProfileEvent) and event.monitoring is False
-        if (withdraws or isinstance(event, ForgetEvent)) and event.user_id in writers:
+        cancels = (withdraws or isinstance(event, ForgetEvent)) and event.user_id in writers
+        if cancels or characters > _COMMIT_CHARACTERS:
             yield deliveries[start:index]
-            start, writers = index, set()
+            start, characters, writers = index, 0, set()
         writers.add(event.user_id)
+        characters += len(event.text or "") if isinstance(event, PostEvent) else 0
     yield deliveries[start:]
 
 

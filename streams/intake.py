@@ -51,7 +51,11 @@ class Intake:
     def check(self) -> int:
         """The lag, from the broker. If nothing has come since the last check, go and fetch it."""
         with self._turn:
-            _, end = self._reader.bounds(self._topic)
+            first, end = self._reader.bounds(self._topic)
+            if end < self.offset:
+                log.error("%s lost its end on the broker. Reading it again.", self._topic)
+                with self._monitor.transaction() as changes:
+                    changes.ledger.input_offset = first
             if self.offset == self._last_checked and self.offset < end:
                 self._fetch_up_to(min(end, self.offset + BATCH))
             self._last_checked = self.offset

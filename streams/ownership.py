@@ -5,19 +5,24 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from faust.types import Message
 
 from models.model import Model
 from storage.errors import WatershedError
+from storage.publisher import ABANDONED_SECONDS, unpublish_if_abandoned
 from streams import caches, metrics
+from streams.kafka.clients import BrokerError
 from streams.kafka.records import Record
 from streams.kafka.topics import ensure_topics
 from streams.partition import Partition
 from streams.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_JOIN_SECONDS = 120
 
 
 class Ownership:
@@ -29,19 +34,20 @@ class Ownership:
         self._model = Model.load(settings.model, settings.device, settings.threads)
         self._partitions: dict[int, Partition] = {}
         self._assigned = asyncio.Event()
-        self._unassigned_since = time.monotonic()
+        self._rebalanced_at = time.monotonic()
         log.info("Scoring with %s on %s", self._model.version, self._model.encode.device)
 
     def gain(self, numbers: Iterable[int]) -> None:
         for number in set(numbers) - self._partitions.keys():
             self._partitions[number] = Partition(number, self._settings, self._layout, self._model)
         self._assigned.set()
+        self._rebalanced_at = time.monotonic()
 
     async def release(self) -> None:
         """Let each partition finish its commit, publish, and close."""
         if self._assigned.is_set():
             self._assigned.clear()
-            self._unassigned_since = time.monotonic()
+            self._rebalanced_at = time.monotonic()
         partitions, self._partitions = list(self._partitions.values()), {}
         for partition in partitions:
             partition.stop()
@@ -80,8 +86,23 @@ class Ownership:
         metrics.OLDEST_UNSCORED.set((now - oldest).total_seconds())
 
     async def tend(self) -> None:
+        settled_for = time.monotonic() - self._rebalanced_at
         if self._assigned.is_set():
-            await asyncio.to_thread(caches.sweep, self._settings.folder.caches, self._partitions)
-        elif time.monotonic() - self._unassigned_since > max(120, self._settings.stall_seconds):
+            await asyncio.to_thread(self._drop_unowned, set(self._partitions), settled_for)
+            await asyncio.to_thread(self._check_topics)
+        elif settled_for > max(_JOIN_SECONDS, self._settings.stall_seconds):
             # After a fatal group error, Faust stays up and never joins again.
             raise WatershedError("This worker can't join its consumer group. Start it again.")
+
+    def _drop_unowned(self, owned: set[int], settled_for: float) -> None:
+        """An erasure reaches only the files of a partition's owner."""
+        caches.sweep(self._settings.folder.caches, owned)
+        if settled_for > ABANDONED_SECONDS:
+            for number in set(range(self._layout.partitions)) - owned:
+                unpublish_if_abandoned(self._settings.folder, number)
+
+    def _check_topics(self) -> None:
+        """A posts topic that is made again starts at offset 0, which would pass for stored."""
+        with suppress(BrokerError):
+            if ensure_topics(self._settings) != self._layout:
+                raise WatershedError("A topic was deleted and made again. Start this worker again.")

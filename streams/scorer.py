@@ -4,6 +4,7 @@ A timeline changes only as the scorer works through the backlog. So each post is
 up to its own, however ingest and scoring happen to be batched.
 """
 
+import gc
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -26,6 +27,9 @@ from streams.timelines import Moment, Person, Timeline, Window, load_people
 
 _HINDSIGHT_REACH = 8  # The posts after which a post's hindsight label is settled.
 _CACHED_POSTS = 50_000
+
+# At Python's default, the collector walks all the cached timelines again after every few ticks.
+gc.set_threshold(50_000)
 
 
 class Scorer:

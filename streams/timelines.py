@@ -1,9 +1,11 @@
 """A person's scored posts in event time, as the scorer holds them in memory."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -49,7 +51,11 @@ class Timeline:
         self._times: list[float] = []
 
     def index(self, moment: Moment) -> int:
-        return bisect_left(self.moments, (moment.time, moment.id), key=lambda m: (m.time, m.id))
+        return bisect_left(self.moments, (moment.time, moment.id), key=attrgetter("time", "id"))
+
+    def extend(self, later: list[Moment]) -> None:
+        self.moments += later
+        self._times += [moment.time for moment in later]
 
     def add(self, moment: Moment) -> None:
         index = self.index(moment)
@@ -78,11 +84,12 @@ class Timeline:
 
 
 class Person:
-    def __init__(self, limits: WindowLimits, moments: Iterable[Moment] = ()) -> None:
-        self.moments: dict[int, Moment] = {}
+    def __init__(self, limits: WindowLimits, in_order: Sequence[Moment] = ()) -> None:
+        self.moments = {moment.id: moment for moment in in_order}
         self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits))
-        for moment in moments:
-            self.put(moment)
+        assessed = filter(attrgetter("signals"), in_order)
+        for timeline_id, run in groupby(assessed, attrgetter("timeline_id")):
+            self.timelines[timeline_id].extend(list(run))
 
     def put(self, moment: Moment) -> None:
         """Add a post, in place of any earlier version of it."""
@@ -101,19 +108,21 @@ def load_people(store: Store, authors: Collection[int], limits: WindowLimits) ->
     people = {author: Person(limits) for author in authors}
     if not people:
         return people
-    rows = store.query(
+    owners, *fields = store.columns(
         f"""
         SELECT author, id, post_id, timeline_id, epoch_us(timestamp) / 1e6, signals, alerted,
             {_place("post_severity", SEVERITIES)}, {_place("severity", SEVERITIES)},
             {_place("change", CHANGES)}, {_place("hindsight_change", CHANGES)}
-        FROM scores WHERE author IN (FROM keys) ORDER BY timestamp, id
+        FROM scores WHERE author IN (FROM keys) ORDER BY author, timestamp, id
         """,
         keys=authors,
     )
-    for author, *fields in rows:
-        people[author].put(Moment(*fields))
+    moments = map(Moment, *fields)
+    for author, count in Counter(owners).items():
+        people[author] = Person(limits, list(islice(moments, count)))
     return people
 
 
 def _place(column: str, labels: tuple[str, ...]) -> str:
-    return f"coalesce(list_position({list(labels)}, {column}) - 1, 0)"
+    cases = " ".join(f"WHEN '{label}' THEN {index}" for index, label in enumerate(labels))
+    return f"CASE {column} {cases} ELSE 0 END"

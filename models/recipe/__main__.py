@@ -41,7 +41,7 @@ def main(
     texts = corpus.load(data)
     with Progress(console=Console(stderr=True)) as progress:
         if encoder:
-            bundle = Bundle.load(encoder)
+            bundle = replace(Bundle.load(encoder), thresholds=Thresholds())
         else:
             set_seed(seed, deterministic=True)
             bundle = _with_encoder(texts, base, EncoderPlan(epochs=epochs), device, progress)

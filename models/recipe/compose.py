@@ -1,8 +1,8 @@
 """Timelines with change labels, composed from rated posts: no open data set has such labels.
 
-The rule. A person's mood holds a level, with a little noise. At each post it may jump to the other
-side of neutral (that post is a switch), or start to move from mild to extreme over two to four
-posts (each is an escalation), or drift too little to count. Each post is then drawn from those
+The rule. A person's mood holds a level, with noise of their own. At each post it may jump to the
+other side of neutral (that post is a switch), or start to move from mild to extreme over two to
+four posts (each is an escalation), or drift too little to count. Each post is then drawn from those
 rated near that mood. In some timelines a low mood draws a post rated moderate or severe, and a
 window's severity is the worst rating in it.
 """
@@ -66,12 +66,12 @@ def posting_times(count: int) -> list[float]:
 
 
 def _walk(change_rate: float) -> Iterator[tuple[float, int]]:
-    level = random.uniform(-0.75, 0.75)
+    level, noise = random.uniform(-0.75, 0.75), random.uniform(0.05, 0.2)
     yield level, NO_CHANGE
     while True:
         if random.random() >= change_rate:
             level = level * 0.97 + random.gauss(0, 0.03)
-            yield level + random.gauss(0, 0.1), NO_CHANGE
+            yield level + random.gauss(0, noise), NO_CHANGE
         elif abs(level) > _MILD or (abs(level) > 0.2 and random.random() < 0.4):
             level = -np.sign(level) * random.uniform(0.25, 0.85)
             yield level, SWITCH

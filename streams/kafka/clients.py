@@ -14,11 +14,15 @@ from kafka.errors import KafkaError
 from storage.errors import WatershedError
 from streams.settings import Settings
 
-MAX_MESSAGE_BYTES = 16 * 2**20
+MAX_MESSAGE_BYTES = 8 * 2**20
 _CONNECT_SECONDS = 6
 
 # A failure reaches the user as one line of ours, not as the hundreds that lead up to it.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+class BrokerError(WatershedError):
+    """The broker can't be reached, or failed a request. It may pass."""
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext | None:
@@ -56,7 +60,7 @@ def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
             **connection(settings), bootstrap_timeout_ms=_CONNECT_SECONDS * 1000
         )
     except (KafkaError, OSError) as error:
-        raise WatershedError(_why_unreachable(settings, error)) from None
+        raise BrokerError(_why_unreachable(settings, error)) from None
     with closing(admin), kafka_errors(settings):
         yield admin
 
@@ -66,7 +70,7 @@ def kafka_errors(settings: Settings) -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
-        raise WatershedError(f"Kafka at {settings.broker} failed: {error}") from None
+        raise BrokerError(f"Kafka at {settings.broker} failed: {error}") from None
 
 
 def _why_unreachable(settings: Settings, error: Exception) -> str:

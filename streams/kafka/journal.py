@@ -78,7 +78,7 @@ def open_journal(
         return AIOKafkaProducer(
             **connection(settings),
             transactional_id=f"{topics.state}-{partition}",
-            max_batch_size=900_000,  # Under the limit of a topic that has Kafka's defaults.
+            max_batch_size=900_000,  # Under Kafka's default limit, which the other topics may have.
             max_request_size=MAX_MESSAGE_BYTES,
             retry_backoff_ms=20,
         )

@@ -1,7 +1,7 @@
 """The topics: their names, their creation, and the checks that they are fit for use."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -49,7 +49,7 @@ class Layout:
     partitions: int
     posts_id: str
     state_id: str
-    configs: dict[str, dict[str, str]]
+    configs: dict[str, dict[str, str]] = field(compare=False)
 
     @property
     def tombstone_life(self) -> timedelta:
@@ -80,6 +80,11 @@ def ensure_topics(settings: Settings) -> Layout:
             raise WatershedError(
                 f"{name} has cleanup.policy={policy}, which loses posts. Set it to {needed}."
             )
+    if int(configs[topics.state]["max.message.bytes"]) < MAX_MESSAGE_BYTES:
+        raise WatershedError(
+            f"{topics.state} would refuse the longest posts. Set its max.message.bytes to "
+            f"{MAX_MESSAGE_BYTES}."
+        )
     return Layout(
         topics, len(posts["partitions"]), str(posts["topic_id"]), str(state["topic_id"]), configs
     )

@@ -1,3 +1,4 @@
+import os
 import threading
 from datetime import UTC, datetime
 
@@ -9,7 +10,7 @@ from storage import views
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.folder import EMBEDDED, DataFolder
-from storage.publisher import SEGMENT_ROWS, Publisher
+from storage.publisher import SEGMENT_ROWS, Publisher, unpublish_if_abandoned
 from storage.rows import Ledger, Post
 from storage.store import Store
 
@@ -109,3 +110,27 @@ def test_a_former_owner_cannot_publish(folder):
         stale.publish()
     with views.connect(folder) as db:
         assert db.sql("FROM posts").fetchall() == []
+
+
+def test_files_that_nobody_keeps_current_are_unpublished(folder):
+    for partition in range(3):
+        Publisher(Store(folder.caches / f"{partition}-x"), folder, partition, Ledger())
+    os.utime(next(folder.published.glob(".drafts-1-*")), (0, 0))
+    for partition in (1, 2):
+        unpublish_if_abandoned(folder, partition)
+    assert {file.name[0] for file in folder.published.glob("*/*.parquet")} == {"0", "2"}
+
+
+def test_thousands_of_the_longest_posts_can_be_stored_published_and_scrubbed(folder):
+    store = Store(folder.store)
+    for first in range(0, 2400, 400):
+        changes = posts(range(first, first + 400))
+        for post in changes.written(Post):
+            post.text = os.urandom(50_000).hex()
+        store.apply(changes)
+    Publisher(store, folder, 0, Ledger())
+    removal = Changes()
+    removal.remove(Post, 0)
+    store.apply(removal)
+    assert store.scrub()
+    assert store.query("SELECT sum(length(text)) FROM posts") == [(2399 * 100_000,)]

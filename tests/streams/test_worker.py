@@ -1,6 +1,7 @@
 """``faust -A streams worker``, against a real broker."""
 
 import json
+import signal
 import subprocess
 from collections import Counter
 from contextlib import closing
@@ -172,6 +173,22 @@ def test_input_that_expired_unread_is_a_loud_error(cluster):
     assert "up to 7 events expired" in cluster.sql("SELECT cause FROM dead_letters")[0][0]
     assert "INPUT LOST" in cluster.logs()
     assert metric(worker, "watershed_expired_events_total") == 7
+
+
+def test_a_posts_topic_that_is_made_again_is_read_from_its_start(cluster):
+    cluster.set(partitions=1)
+    worker = start(cluster)
+    cluster.produce(community(20, users=2))
+    cluster.wait_for_count("scores", 20)
+    worker.send_signal(signal.SIGSTOP)
+    with admin(cluster) as client:
+        client.delete_topics([f"{cluster.prefix}.posts"])
+    later = write_jsonl(cluster.folder / "posts", community(30, users=2, first=20))
+    wait_for(lambda: cluster.command("send", later, check=False).returncode == 0)
+    worker.send_signal(signal.SIGCONT)
+    assert worker.wait(60) == 1
+    start(cluster)
+    cluster.wait_for_count("scores", 50)
 
 
 @pytest.mark.parametrize(
