@@ -1,5 +1,6 @@
 """The ``watershed`` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def _watershed(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON is UTF-8, whatever the locale says.
     try:
         app()
     except Exception as error:

@@ -105,8 +105,7 @@ def _encoding_of(path: Path) -> str:
     ).best()
     if match is None:
         raise WatershedError(
-            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or JSON lines, "
-            "in UTF-8."
+            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
         )
     return match.encoding
 

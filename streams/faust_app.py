@@ -32,7 +32,8 @@ class _PlainWorker(faust.Worker):
     """No spinner, which hides the cursor and has every debug line built, and stderr left alone."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"redirect_stdouts": False})
+        options["redirect_stdouts"] = False
+        super().__init__(*arguments, **options)
         self.spinner = None
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from faust import Stream
 from faust.web import Request, Response, View
 from prometheus_client import generate_latest
 
@@ -18,7 +17,7 @@ with exit_on_failure():
 
 
 @app.agent(app.topic(Topics(settings.prefix).posts))
-async def ingest(stream: Stream[Any]) -> None:
+async def ingest(stream: Any) -> None:
     """One agent, and acknowledgements last and in order: any other way Faust loses events."""
     async for events in stream.noack_take(BATCH, within=0.1):
         with exit_on_failure():

@@ -24,10 +24,13 @@ USERS = 10_000
 
 @contextmanager
 def installation(**settings):
-    with TemporaryDirectory() as scratch, Site(Path(scratch)) as host:
-        with Site(host.folder / "site", Broker(host).address, **settings) as site:
-            site.env["PYTHONPATH"] = str(ROOT)
-            yield site
+    with (
+        TemporaryDirectory() as scratch,
+        Site(Path(scratch)) as host,
+        Site(host.folder / "site", Broker(host).address, **settings) as site,
+    ):
+        site.env["PYTHONPATH"] = str(ROOT)
+        yield site
 
 
 def feed(site, worker, first):
