@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.bundle import Weights
 from models.graphs import open_session
@@ -16,14 +17,16 @@ from models.labels import MOOD, SIGNALS, Floats
 DAY = 86_400.0
 INPUTS = SIGNALS + 3
 
+Times = Sequence[float] | NDArray[np.float64]  # Epoch seconds, in order.
+
 
 @dataclass(frozen=True)
 class WindowLimits:
     posts: int = 122
     days: float = 60
 
-    def start(self, times: Sequence[float], end: int) -> int:
-        """Where the window that ends at index ``end`` begins, in sorted epoch seconds."""
+    def start(self, times: Times, end: int) -> int:
+        """Where the window that ends at index ``end`` begins."""
         earliest = max(0, end + 1 - self.posts)
         return bisect_left(times, times[end] - self.days * DAY, earliest, end)
 
@@ -35,7 +38,7 @@ class Reading:
     attention: Floats  # How much each post weighed in the severity.
 
 
-def network_inputs(signals: Floats, times: Sequence[float]) -> Floats:
+def network_inputs(signals: Floats, times: Times) -> Floats:
     """Each post's signals, its step in mood, the gap before it, and whether it opens the window."""
     inputs = np.zeros((len(signals), INPUTS), np.float32)
     inputs[:, :SIGNALS] = signals
@@ -54,7 +57,7 @@ class TimelineReader:
         units = weights["onward.weight_hh_l0"].shape[1]
         self._session = open_session(_graph(units), weights | _onnx_gates(weights))
 
-    def __call__(self, signals: Floats, times: Sequence[float]) -> Reading:
+    def __call__(self, signals: Floats, times: Times) -> Reading:
         return Reading(*self._session.run(None, {"posts": network_inputs(signals, times)}))
 
 

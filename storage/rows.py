@@ -29,6 +29,8 @@ class User(Row):
     user_id: str
     severity: Severity | None = None
     last_post_at: datetime | None = None
+    # Epoch seconds. A late post, edit or removal has changed the windows of scores up to here.
+    disturbed_until: float = 0
     monitoring: bool = True
     training: bool = True
     region: str | None = None
@@ -97,7 +99,7 @@ class Score(Authored):
     not_assessed: str | None = None
     timeline_id: str | None = None
     signals: bytes | None = None  # float32: what the Bi-LSTM reads of this post.
-    alerted: list[str] = Field(default_factory=list)
+    alerted: int = 0  # A bit for each alert that this post has raised.
 
 
 class Vectors(Authored):

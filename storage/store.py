@@ -15,7 +15,7 @@ from storage.columns import to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
-_CACHE_BYTES = 192 * 2**20
+_CACHE_BYTES = 128 * 2**20
 _LONG_TEXT_BYTES = 8192
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
@@ -124,10 +124,10 @@ class Store:
             self._offer_keys(keys)
         return self._db.execute(sql, parameters).fetchall()
 
-    def columns(self, sql: str, keys: Collection[object]) -> list[list[Any]]:
-        """Like ``query``, by column, which for many rows is several times quicker."""
+    def table(self, sql: str, keys: Collection[object]) -> pa.Table:
+        """Like ``query``, as Arrow columns."""
         self._offer_keys(keys)
-        return [column.to_pylist() for column in self._db.sql(sql).to_arrow_table().columns]
+        return self._db.sql(sql).to_arrow_table()
 
     def _offer_keys(self, keys: Collection[object]) -> None:
         self._db.register("keys", pa.table({"key": list(keys)}))
@@ -170,7 +170,7 @@ class Store:
         long_texts = "SELECT coalesce(sum(strlen(text)), 0) FROM posts WHERE strlen(text) > ?"
         [(long_bytes,)] = self.query(long_texts, [_LONG_TEXT_BYTES])
         self._db.execute(f"""
-            SET memory_limit = '{2 * _CACHE_BYTES + 4 * long_bytes}B';
+            SET memory_limit = '{3 * _CACHE_BYTES + 4 * long_bytes}B';
             ATTACH {quoted(clean)} AS clean ({_SMALL_GROUPS});
             COPY FROM DATABASE store TO clean;
             UPDATE clean.meta SET holds_erased = false;

@@ -1,80 +1,102 @@
-"""The rules that turn the reading of one window into alerts."""
+"""The rules that turn the reading of one window into alerts, and mark the posts as alerted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
-from models.labels import CHANGES, LOW, MODERATE, NO_CHANGE, SEVERE, SEVERITIES, SEVERITY
+from models.labels import (
+    CHANGES,
+    ESCALATION,
+    LOW,
+    MODERATE,
+    MOOD,
+    NO_CHANGE,
+    SEVERE,
+    SEVERITIES,
+    SEVERITY,
+    SWITCH,
+)
 from models.timeline import Reading
 from storage.alerts import Direction, Kind
-from streams.timelines import Moment, Window
+from streams.timelines import Moments
 
 _HINDSIGHT_POSTS = 3
 _BASELINE_POSTS = 3
 _EVIDENCE_POSTS = 3
 
+# The bits of a post's ``alerted``, which is stored. A severe alert stands for a moderate one too.
+_SEVERITY_MARKS = {MODERATE: 0b1, SEVERE: 0b11}
+_CHANGE_MARKS = {
+    SWITCH: {"worsening": 0b100, "improving": 0b1000},
+    ESCALATION: {"worsening": 0b10000, "improving": 0b100000},
+}
+
 
 @dataclass(frozen=True)
 class Finding:
-    moment: Moment
+    post: np.void
     kind: Kind
     label: str
     probability: float
-    evidence: list[Moment]
+    evidence: list[int]
     direction: Direction | None = None
     hindsight: bool | None = None
 
 
-def severity_alert(window: Window, reading: Reading, cooldown_seconds: float) -> Iterator[Finding]:
+def severity_alert(window: Moments, reading: Reading, cooldown_seconds: float) -> Iterator[Finding]:
     """Every severe post alerts. So does a rise, and a moderate post after the cool-down."""
-    *earlier, post = window
-    # A late post may have raised the timeline since the previous one was scored, and alerted then.
-    before = max([earlier[-1].severity, *(m.post_severity for m in earlier)]) if earlier else LOW
-    level = post.severity if post.severity > before else post.post_severity
-    if level == LOW or _has_alerted(post, level):
+    earlier, post = window[:-1], window[-1]
+    if post["severity"] == LOW:
         return
-    if level == MODERATE and post.severity <= before:
-        recent = (m for m in earlier if post.time - m.time < cooldown_seconds)
-        if any(_has_alerted(moment, MODERATE) for moment in recent):
+    # A late post may have raised the timeline since the previous one was scored, and alerted then.
+    before = max(earlier["severity"][-1], earlier["post_severity"].max()) if len(earlier) else LOW
+    rose = post["severity"] > before
+    level = int(post["severity"] if rose else post["post_severity"])
+    if level == LOW or (mark := _SEVERITY_MARKS[level]) & post["alerted"] == mark:
+        return
+    if level == MODERATE and not rose:
+        recent = post["time"] - earlier["time"] < cooldown_seconds
+        if (earlier["alerted"][recent] & mark).any():
             return
 
-    own = level == post.post_severity
-    probabilities = window.inputs()[0][-1, SEVERITY] if own else reading.severity
-    by_weight = [window[index] for index in np.argsort(-reading.attention, kind="stable")]
-    evidence = list(dict.fromkeys([post, *by_weight] if own else by_weight))[:_EVIDENCE_POSTS]
-    post.alerted.append(SEVERITIES[level])
-    probability = float(probabilities[level:].sum())
-    yield Finding(post, "severity", SEVERITIES[level], probability, evidence)
+    post["alerted"] |= mark
+    own = level == post["post_severity"]
+    probability = (post["signals"][SEVERITY] if own else reading.severity)[level:].sum()
+    weightiest = window["id"][np.argsort(-reading.attention, kind="stable")].tolist()
+    evidence = list(dict.fromkeys([int(post["id"]), *weightiest] if own else weightiest))
+    label = SEVERITIES[level]
+    yield Finding(post.copy(), "severity", label, float(probability), evidence[:_EVIDENCE_POSTS])
 
 
-def _has_alerted(moment: Moment, level: int) -> bool:
-    return any(SEVERITIES[worse] in moment.alerted for worse in range(level, SEVERE + 1))
-
-
-def change_alerts(window: Window, reading: Reading, labels: list[int]) -> Iterator[Finding]:
+def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Iterator[Finding]:
     """A change in the newest post, or one that hindsight finds just before it: once a run."""
     newest = len(window) - 1
     for index in range(newest, max(0, newest - _HINDSIGHT_POSTS), -1):
         post, label = window[index], labels[index]
-        if label == NO_CHANGE or CHANGES[label] in post.alerted:
+        if label == NO_CHANGE or post["alerted"] & _either_way(label):
             continue
         baseline = window[max(0, index - _BASELINE_POSTS) : index]
-        worse = post.mood < fmean(moment.mood for moment in baseline)
-        direction: Direction = "worsening" if worse else "improving"
-        mark = f"{CHANGES[label]} {direction}"
-        if any(mark in moment.alerted for moment in _alerted_neighbours(window, labels, index)):
+        steps = post["signals"][MOOD] - baseline["signals"][:, MOOD]
+        direction: Direction = "worsening" if steps.mean() < 0 else "improving"
+        mark = _CHANGE_MARKS[label][direction]
+        if any(other["alerted"] & mark for other in _alerted_neighbours(window, labels, index)):
             continue
-        post.alerted += [CHANGES[label], mark]
-        baseline.sort(key=lambda moment: -abs(moment.mood - post.mood))
-        evidence = [post, *baseline][:_EVIDENCE_POSTS]
-        probability = float(reading.change[index, label])
-        hindsight = index < newest
-        yield Finding(post, "change", CHANGES[label], probability, evidence, direction, hindsight)
+
+        post["alerted"] |= mark
+        most_unlike = baseline["id"][np.argsort(-np.abs(steps), kind="stable")].tolist()
+        evidence = [int(post["id"]), *most_unlike][:_EVIDENCE_POSTS]
+        probability, hindsight = float(reading.change[index, label]), index < newest
+        yield Finding(
+            post.copy(), "change", CHANGES[label], probability, evidence, direction, hindsight
+        )
 
 
-def _alerted_neighbours(window: Window, labels: list[int], index: int) -> Iterator[Moment]:
+def _either_way(label: int) -> int:
+    return sum(_CHANGE_MARKS[label].values())
+
+
+def _alerted_neighbours(window: Moments, labels: list[int], index: int) -> Iterator[np.void]:
     """On each side, the nearest post of the same run of changes that has alerted.
 
     Only the nearest: after a switch down and a switch up, another one down is news.
@@ -83,8 +105,8 @@ def _alerted_neighbours(window: Window, labels: list[int], index: int) -> Iterat
     for side in (range(index - 1, -1, -1), range(index + 1, len(window))):
         for neighbour in side:
             moment = window[neighbour]
-            if CHANGES[label] in moment.alerted:
+            if moment["alerted"] & _either_way(label):
                 yield moment
                 break
-            if label not in (labels[neighbour], moment.change):
+            if label not in (labels[neighbour], moment["change"]):
                 break

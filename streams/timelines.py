@@ -1,128 +1,142 @@
-"""A person's scored posts in event time, as the scorer holds them in memory."""
+"""A person's scored posts in event time, as the scorer holds them in memory.
 
-from bisect import bisect_left
+They are rows of an array and not objects, so that loading a long history costs next to nothing.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, islice
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from models.labels import CHANGES, LOW, MOOD, NO_CHANGE, SEVERITIES, SIGNALS, Floats
+from models.labels import CHANGES, SEVERITIES, SIGNALS
 from models.timeline import WindowLimits
+from storage.rows import User
 from storage.store import Store
 
+# The part of a post's score that bears on the posts after it.
+MOMENT = np.dtype(
+    [
+        ("id", "i8"),
+        ("time", "f8"),
+        ("signals", "f4", SIGNALS),
+        ("post_severity", "i1"),
+        ("severity", "i1"),
+        ("change", "i1"),
+        ("hindsight", "i1"),
+        ("alerted", "u1"),
+        ("window_severity", "i1"),  # Of the window that ends here, as the timeline stands now.
+    ],
+    align=True,
+)
+UNREAD = -1
+UNASSESSED = ""  # In place of a timeline_id, which is never empty: these posts are in no window.
 
-@dataclass(slots=True, eq=False)
-class Moment:
-    """The part of a post's score that bears on the posts after it."""
-
-    id: int
-    post_id: str
-    timeline_id: str | None
-    time: float
-    signals: bytes | None  # None if the post was not assessed.
-    alerted: list[str]
-    post_severity: int = LOW
-    severity: int = LOW
-    change: int = NO_CHANGE
-    hindsight: int = NO_CHANGE
-    # Of the window that ends here as the timeline stands now. None until that has been read.
-    window_severity: int | None = None
-
-    @property
-    def mood(self) -> float:
-        return float(np.frombuffer(self.signals or b"", np.float32)[MOOD])
-
-
-class Window(list[Moment]):
-    def inputs(self) -> tuple[Floats, list[float]]:
-        signals = np.frombuffer(b"".join([m.signals or b"" for m in self]), np.float32)
-        return signals.reshape(-1, SIGNALS), [moment.time for moment in self]
+Moments = NDArray[np.void]
 
 
 class Timeline:
-    """Assessed posts by time, and by arrival where times are equal."""
+    """Posts by time, and by arrival where times are equal."""
 
-    def __init__(self, limits: WindowLimits) -> None:
+    def __init__(self, limits: WindowLimits, moments: Moments | None = None) -> None:
         self._limits = limits
-        self.moments: list[Moment] = []
-        self._times: list[float] = []
+        self._buffer = np.zeros(0, MOMENT) if moments is None else moments
+        self.moments = self._buffer
+        self.disturbed_until = -math.inf
 
-    def index(self, moment: Moment) -> int:
-        return bisect_left(self.moments, (moment.time, moment.id), key=attrgetter("time", "id"))
+    def add(self, moment: np.void) -> int:
+        size, times = len(self.moments), self.moments["time"]
+        ties = bisect_left(times, moment["time"]), bisect_right(times, moment["time"])
+        index = bisect_left(self.moments["id"], moment["id"], *ties)
+        self._disturb(index)
+        if size == len(self._buffer):
+            self._buffer = np.zeros(size + size // 4 + 4, MOMENT)
+            self._buffer[:size] = self.moments
+        self._buffer[index + 1 : size + 1] = self.moments[index:]
+        self._buffer[index] = moment
+        self.moments = self._buffer[: size + 1]
+        self.moments["window_severity"][index] = UNREAD
+        return index
 
-    def extend(self, later: list[Moment]) -> None:
-        self.moments += later
-        self._times += [moment.time for moment in later]
+    def take(self, index: int) -> np.void:
+        moment: np.void = self.moments[index].copy()
+        self.moments[index:-1] = self.moments[index + 1 :]
+        self.moments = self.moments[:-1]
+        self._disturb(index)
+        return moment
 
-    def add(self, moment: Moment) -> None:
-        index = self.index(moment)
-        self.moments.insert(index, moment)
-        self._times.insert(index, moment.time)
-        self._windows_changed(index)
+    def _disturb(self, index: int) -> None:
+        """The windows that end at the posts from here on are no longer those that were scored."""
+        later = self.moments[index : index + self._limits.posts]
+        if len(later):
+            later["window_severity"] = UNREAD
+            self.disturbed_until = max(self.disturbed_until, float(later["time"][-1]))
 
-    def remove(self, moment: Moment) -> None:
-        index = self.index(moment)
-        del self.moments[index], self._times[index]
-        self._windows_changed(index)
-
-    def _windows_changed(self, index: int) -> None:
-        for moment in self.moments[index : index + self._limits.posts]:
-            moment.window_severity = None
-
-    def window(self, end: int) -> Window:
-        return Window(self.moments[self._limits.start(self._times, end) : end + 1])
+    def window(self, end: int) -> Moments:
+        """A view: writing to it changes the timeline."""
+        return self.moments[self._limits.start(self.moments["time"], end) : end + 1]
 
     def window_ends(self) -> Iterator[int]:
         """Where the windows end that cover the timeline without overlap, from the latest back."""
         end = len(self.moments) - 1
         while end >= 0:
             yield end
-            end = self._limits.start(self._times, end) - 1
+            end -= len(self.window(end))
 
 
 class Person:
-    def __init__(self, limits: WindowLimits, in_order: Sequence[Moment] = ()) -> None:
-        self.moments = {moment.id: moment for moment in in_order}
+    def __init__(self, limits: WindowLimits) -> None:
         self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits))
-        assessed = filter(attrgetter("signals"), in_order)
-        for timeline_id, run in groupby(assessed, attrgetter("timeline_id")):
-            self.timelines[timeline_id].extend(list(run))
 
-    def put(self, moment: Moment) -> None:
-        """Add a post, in place of any earlier version of it."""
-        self.remove(moment.id)
-        self.moments[moment.id] = moment
-        if moment.signals:
-            self.timelines[moment.timeline_id].add(moment)
+    def take(self, post: int) -> tuple[str | None, np.void] | None:
+        """Remove a post, and return it with its timeline_id."""
+        for timeline_id, timeline in self.timelines.items():
+            for index in np.flatnonzero(timeline.moments["id"] == post):
+                return timeline_id, timeline.take(int(index))
+        return None
 
-    def remove(self, post: int) -> None:
-        moment = self.moments.pop(post, None)
-        if moment and moment.signals:
-            self.timelines[moment.timeline_id].remove(moment)
+    def assessed(self) -> list[Timeline]:
+        return [t for key, t in self.timelines.items() if key != UNASSESSED and len(t.moments)]
+
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        return 800 + sum(600 + timeline.moments.nbytes for timeline in self.timelines.values())
 
 
-def load_people(store: Store, authors: Collection[int], limits: WindowLimits) -> dict[int, Person]:
-    people = {author: Person(limits) for author in authors}
+def load_people(store: Store, users: Sequence[User], limits: WindowLimits) -> dict[int, Person]:
+    people = {user.id: Person(limits) for user in users}
     if not people:
         return people
-    owners, *fields = store.columns(
+    table = store.table(
         f"""
-        SELECT author, id, post_id, timeline_id, epoch_us(timestamp) / 1e6, signals, alerted,
-            {_place("post_severity", SEVERITIES)}, {_place("severity", SEVERITIES)},
-            {_place("change", CHANGES)}, {_place("hindsight_change", CHANGES)}
-        FROM scores WHERE author IN (FROM keys) ORDER BY author, timestamp, id
+        SELECT author, if(signals IS NULL, '{UNASSESSED}', timeline_id) AS timeline,
+            id, epoch_us(timestamp) / 1e6 AS time, signals, alerted,
+            {_code("post_severity", SEVERITIES)} AS post_severity,
+            {_code("severity", SEVERITIES)} AS severity,
+            {_code("change", CHANGES)} AS change,
+            {_code("hindsight_change", CHANGES)} AS hindsight
+        FROM scores WHERE author IN (FROM keys) ORDER BY author, timeline, timestamp, id
         """,
-        keys=authors,
+        keys=people,
     )
-    moments = map(Moment, *fields)
-    for author, count in Counter(owners).items():
-        people[author] = Person(limits, list(islice(moments, count)))
+    moments = np.zeros(len(table), MOMENT)
+    for name in ("id", "time", "alerted", "post_severity", "severity", "change", "hindsight"):
+        moments[name] = table[name].to_numpy()
+    signals = table["signals"].fill_null(bytes(MOMENT["signals"].itemsize)).to_pylist()
+    moments["signals"] = np.frombuffer(b"".join(signals), np.float32).reshape(-1, SIGNALS)
+    moments["window_severity"] = moments["severity"]
+
+    disturbed_until = {user.id: user.disturbed_until for user in users}
+    runs = Counter(zip(table["author"].to_pylist(), table["timeline"].to_pylist(), strict=True))
+    for (author, timeline_id), count in runs.items():
+        own, moments = moments[:count].copy(), moments[count:]
+        own["window_severity"][own["time"] <= disturbed_until[author]] = UNREAD
+        people[author].timelines[timeline_id] = Timeline(limits, own)
     return people
 
 
-def _place(column: str, labels: tuple[str, ...]) -> str:
+def _code(column: str, labels: tuple[str, ...]) -> str:
     cases = " ".join(f"WHEN '{label}' THEN {index}" for index, label in enumerate(labels))
     return f"CASE {column} {cases} ELSE 0 END"

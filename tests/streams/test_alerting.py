@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from models.labels import ESCALATION, MODERATE, NO_CHANGE, SIGNALS, SWITCH
+from models.labels import ESCALATION, MODERATE, MOOD, NO_CHANGE, SWITCH
 from models.timeline import Reading
 from streams.alerting import change_alerts, severity_alert
-from streams.timelines import Moment, Window
+from streams.timelines import MOMENT
 
 CODES = {".": NO_CHANGE, "S": SWITCH, "E": ESCALATION}
 
 
-def moment(number, mood=0.0, **fields):
-    signals = np.array([mood] + [0] * (SIGNALS - 1), np.float32).tobytes()
-    return Moment(number, str(number), None, float(number), signals, [], **fields)
+def moments(count):
+    window = np.zeros(count, MOMENT)
+    window["id"] = window["time"] = range(count)
+    return window
 
 
 def reading(length):
@@ -21,12 +22,13 @@ def reading(length):
 
 
 def alerts_for(moods, labels_at_each_post):
-    window, found = Window(), []
-    for number, (mood, codes) in enumerate(zip(moods, labels_at_each_post, strict=True)):
+    timeline, found = moments(len(moods)), []
+    timeline["signals"][:, MOOD] = moods
+    for index, codes in enumerate(labels_at_each_post):
         labels = [CODES[code] for code in codes]
-        window.append(moment(number, mood, change=labels[-1]))
-        found += change_alerts(window, reading(len(window)), labels)
-    return [(f.moment.id, f.label, f.direction, f.hindsight) for f in found]
+        timeline["change"][index] = labels[-1]
+        found += change_alerts(timeline[: index + 1], reading(index + 1), labels)
+    return [(f.post["id"], f.label, f.direction, f.hindsight) for f in found]
 
 
 def test_an_escalation_over_several_posts_is_one_alert():
@@ -48,9 +50,8 @@ def test_switches_back_and_forth_each_alert():
 
 
 def test_a_rise_of_the_timeline_alerts_on_a_low_post_and_names_the_weightiest():
-    window = Window([*map(moment, range(4)), moment(4, severity=MODERATE)])
-    [finding] = severity_alert(window, reading(5), cooldown_seconds=100)
-    assert (finding.label, finding.probability) == ("moderate", 0.8)
-    assert [post.id for post in finding.evidence] == [0, 1, 2]
-    window.append(moment(5, severity=MODERATE))
+    window = moments(6)
+    window["severity"][4:] = MODERATE
+    [finding] = severity_alert(window[:5], reading(5), cooldown_seconds=100)
+    assert (finding.label, finding.probability, finding.evidence) == ("moderate", 0.8, [0, 1, 2])
     assert list(severity_alert(window, reading(6), cooldown_seconds=0)) == []

@@ -119,6 +119,14 @@ def test_a_window_stops_at_its_limits_but_the_user_is_rated_on_all(make_bench, l
     assert bench.sql("SELECT severity FROM users") == [("severe",)]
 
 
+def test_taking_a_post_down_lowers_its_author_also_after_a_restart(bench):
+    bench.play(*diary("a", [SEVERE, CALM, CALM]))
+    bench.play(DELETE)
+    bench.restart()
+    bench.play(post("a", "much later", CALM, day=200))
+    assert bench.sql("SELECT severity FROM users") == [("low",)]
+
+
 def test_a_user_can_be_rated_by_vote(make_bench):
     bench = make_bench(user_severity="vote")
     bench.play(*diary("a", [SEVERE, CALM, CALM], days_apart=100))
