@@ -36,14 +36,21 @@ class EncoderShape:
 class Thresholds:
     """The probabilities from which a label is given."""
 
-    change: float = 0.5  # Of a switch or an escalation.
-    moderate: float = 0.5  # Of moderate or worse.
+    change: float = 0.6  # That a post is a switch or an escalation.
+    moderate: float = 0.3  # That a post is moderate or worse.
     severe: float = 0.4
+    window: float = 0.5  # That a window is at a level or worse.
 
     def severity_of(self, probabilities: Floats) -> int:
         if probabilities[SEVERE] >= self.severe:
             return SEVERE
         return MODERATE if 1 - probabilities[LOW] >= self.moderate else LOW
+
+    def window_severity_of(self, probabilities: Floats, worst_post: int) -> int:
+        """A window is never rated below its worst post."""
+        low, _, severe = probabilities.tolist()
+        level = SEVERE if severe >= self.window else MODERATE if 1 - low >= self.window else LOW
+        return max(level, worst_post)
 
     def changes_of(self, probabilities: Floats) -> list[int]:
         """One label for each row of probabilities."""

@@ -67,11 +67,10 @@ class Assessor:
         return SEVERITIES[max(votes, key=lambda level: (self._by_vote and votes[level], level))]
 
     def _read(self, window: Moments) -> tuple[Reading, list[int]]:
-        """Run the Bi-LSTM. A window is never rated below its worst post."""
         reading = self._model.read(window["signals"], window["time"])
         thresholds = self._model.thresholds
         worst_post = window["post_severity"].max()
-        window["window_severity"][-1] = max(thresholds.severity_of(reading.severity), worst_post)
+        window["window_severity"][-1] = thresholds.window_severity_of(reading.severity, worst_post)
         # The first post has nothing to have changed from.
         return reading, [NO_CHANGE, *thresholds.changes_of(reading.change[1:])]
 

@@ -72,7 +72,7 @@ def _user_severity(model: Model, user: RatedUser) -> int:
     posts = model.encode(user.texts)
     times = [day * DAY for day in range(len(posts))]
     reading = _read(model, np.stack([post.signals for post in posts]), times, len(posts) - 1)
-    return max(model.thresholds.severity_of(reading.severity), *(post.severity for post in posts))
+    return model.thresholds.window_severity_of(reading.severity, max(p.severity for p in posts))
 
 
 def _macro_f1(gold: Sequence[int] | np.ndarray, given: Sequence[int] | np.ndarray) -> float:

@@ -38,20 +38,29 @@ def feed(site, worker, first):
     wait_for(lambda: scored(worker) == first + STEP, 3600)
 
 
+def cost(site, worker, first):
+    """The worker's CPU milliseconds for each post of the next step."""
+    process = psutil.Process(worker.pid)
+    before = sum(process.cpu_times()[:2])
+    feed(site, worker, first)
+    milliseconds = (sum(process.cpu_times()[:2]) - before) / STEP * 1000
+    megabytes = process.memory_info().rss / 2**20
+    print(f"{first + STEP:>9,} posts  {milliseconds:.3f} ms a post  {megabytes:.0f} MB", flush=True)
+    return milliseconds
+
+
 def soak(posts=1_000_000):
     """The same 10,000 people throughout, so that their timelines grow as the store does."""
     with installation() as site:
         worker = started_worker(site, APP)
-        process = psutil.Process(worker.pid)
-        print("posts      CPU ms a post  wall ms a post  memory MB")
-        for first in range(0, int(posts), STEP):
-            cpu, wall = sum(process.cpu_times()[:2]), time.perf_counter()
-            feed(site, worker, first)
-            cpu, wall = sum(process.cpu_times()[:2]) - cpu, time.perf_counter() - wall
-            megabytes = process.memory_info().rss / 2**20
-            costs = f"{cpu / STEP * 1000:13.3f}  {wall / STEP * 1000:14.3f}"
-            print(f"{first + STEP:<9,}  {costs}  {megabytes:9.0f}", flush=True)
+        costs = [cost(site, worker, first) for first in range(0, int(posts), STEP)]
         print(f"Peak memory: {peak_megabytes(worker):.0f} MB")
+    # A shared machine's speed drifts over minutes, so the start is measured again beside the end.
+    with installation() as site:
+        again = cost(site, started_worker(site, APP), 0)
+    print(
+        f"End over start: {costs[-1] / costs[0]:.2f}. Over a fresh start: {costs[-1] / again:.2f}"
+    )
 
 
 def takeover(posts=100_000):
