@@ -23,7 +23,9 @@ def describe(error: BaseException) -> str:
         return str(error)
     if "No space left on device" in str(error):
         return "The disk is full. Nothing is lost: free some space, and start again."
-    if isinstance(error, OSError | duckdb.IOException | aiokafka.errors.KafkaError):
+    if isinstance(error, aiokafka.errors.KafkaError):
+        return f"Kafka failed: {error}. Nothing is lost: check the broker, and start again."
+    if isinstance(error, OSError | duckdb.IOException):
         return f"{type(error).__name__}: {error}"
     frames = "".join(traceback.format_tb(error.__traceback__))
     return f"Unexpected {type(error).__name__}. Please report it, with these lines:\n{frames}"
