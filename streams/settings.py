@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     partitions: int = Field(default=4, ge=1)
     topic_retention_days: float = Field(default=7, gt=0)
     compaction_hours: float = Field(default=6, gt=0)
-    session_timeout_seconds: float = Field(default=15, ge=6, le=60)
+    session_timeout_seconds: float = Field(default=10, ge=6, le=60)
 
     tls: bool = False
     tls_ca: FilePath | None = None

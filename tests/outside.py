@@ -117,11 +117,11 @@ class Site(ExitStack):
             for sent in [producer.send(f"{self.prefix}.posts", v, k) for k, v in records]:
                 sent.get()
 
-    def records(self, *topics):
-        """All that a ``read_committed`` subscriber gets."""
+    def records(self, *topics, isolation="read_committed"):
+        """All that a subscriber gets."""
         consumer = KafkaConsumer(
             bootstrap_servers=self.broker,
-            isolation_level="read_committed",
+            isolation_level=isolation,
             auto_offset_reset="earliest",
         )
         with closing(consumer):

@@ -81,7 +81,8 @@ def test_compaction_erases_an_idle_topic_and_a_restore_works_after_it(java, tmp_
         shutil.copytree(site.data / "cache", tmp_path / "stale-cache")
         site.command("forget", user, "--yes")
         wait_for(lambda: not files_holding(segments, marker) + files_holding(segments, user))
-        wait_for(lambda: all(record.value for record in site.records("state")))
+        # Under read_committed, kafka-python too fails on the empty batch.
+        wait_for(lambda: all(r.value for r in site.records("state", isolation="read_uncommitted")))
         time.sleep(3)  # The markers of the transactions expire after their records.
         site.wait_for_count("scores", 200)
         before = site.contents()
@@ -103,11 +104,12 @@ def test_compaction_erases_an_idle_topic_and_a_restore_works_after_it(java, tmp_
 
 
 def abort_a_transaction(site, topic):
-    """Its marker is what compaction later leaves as an empty batch."""
-    with closing(
-        KafkaProducer(bootstrap_servers=site.broker, transactional_id="other")
-    ) as producer:
-        producer.init_transactions()
-        producer.begin_transaction()
-        producer.send(topic, b"never committed", b"junk").get()
-        producer.abort_transaction()
+    """By a takeover, whose marker compaction later leaves as an empty batch."""
+    options = {"bootstrap_servers": site.broker, "transactional_id": "other"}
+    fenced = KafkaProducer(**options)
+    site.callback(fenced.close, timeout=0)
+    fenced.init_transactions()
+    fenced.begin_transaction()
+    fenced.send(topic, b"never committed", b"junk").get()
+    with closing(KafkaProducer(**options)) as successor:
+        successor.init_transactions()
