@@ -1,6 +1,6 @@
 """How the worker holds up as its data grows, with a trivial encoder.
 
-python -m tests.benchmarks.scale soak [POSTS]
+python -m tests.benchmarks.scale soak [POSTS [PARTITIONS]]
 python -m tests.benchmarks.scale takeover [POSTS]
 """
 
@@ -49,14 +49,14 @@ def cost(site, worker, first):
     return milliseconds
 
 
-def soak(posts=1_000_000):
+def soak(posts=1_000_000, partitions=4):
     """The same 10,000 people throughout, so that their timelines grow as the store does."""
-    with installation() as site:
+    with installation(partitions=partitions) as site:
         worker = started_worker(site, APP)
         costs = [cost(site, worker, first) for first in range(0, int(posts), STEP)]
         print(f"Peak memory: {peak_megabytes(worker):.0f} MB")
     # A shared machine's speed drifts over minutes, so the start is measured again beside the end.
-    with installation() as site:
+    with installation(partitions=partitions) as site:
         again = cost(site, started_worker(site, APP), 0)
     print(
         f"End over start: {costs[-1] / costs[0]:.2f}. Over a fresh start: {costs[-1] / again:.2f}"
