@@ -1,11 +1,11 @@
-"""What ``run``, ``demo`` and ``send`` share: reading a file, and accounting for every record."""
+"""What the commands that read a file share: accounting for every record."""
 
 from collections.abc import Iterator
 
 from jobs.terminal import counted, err, inert
 from storage.errors import WatershedError
 from storage.events import Delivery, Rejection
-from storage.files import EventFile
+from storage.files import COLUMN_REMEDY, EventFile
 
 _SHOWN = 10
 
@@ -15,7 +15,7 @@ class Tally:
 
     def __init__(self, file: EventFile) -> None:
         self._file = file
-        self.total = file.count()  # This also finds a wrong header before any work starts.
+        self.total = file.count
         self.read = 0
         self.rejected = 0
 
@@ -38,4 +38,5 @@ class Tally:
         if self.rejected > _SHOWN:
             err.print('To see every cause: watershed sql "FROM dead_letters"')
         if not self.read:
-            raise WatershedError(f"{self._file.name} holds no event that could be read.")
+            remedy = f" {COLUMN_REMEDY}" if self.rejected else ""
+            raise WatershedError(f"{self._file.name} holds no event that could be read.{remedy}")

@@ -1,159 +1,148 @@
-"""Events from a CSV or JSON lines file, or from a pipe as they arrive."""
+"""Events from a file, or from a pipe as they arrive."""
 
-import csv
-import io
 import re
-import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import chain, islice
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-import charset_normalizer
-
+from storage import clpsych
+from storage.dates import DateReader
 from storage.errors import WatershedError
-from storage.events import (
-    MAX_EVENT_BYTES,
-    Delivery,
-    Event,
-    PostEvent,
-    Rejection,
-    read_event,
-    read_json,
-    too_large,
+from storage.events import Delivery, Event, PostEvent, Rejection, read_event
+from storage.headers import Columns
+from storage.tables import Record, Records, Table
+
+_REQUIRED = ("user_id", "post_id", "timestamp", "text")
+_LABELS = ("change", "severity", "user_severity")
+_FACTS = ("region", "gender", "age")
+_FIELDS = (
+    *(*_REQUIRED, "type", "title", "url", "edited_at", "timeline_id"),
+    *(*_LABELS, *_FACTS, "monitoring", "training"),
 )
+_ALIASES = {
+    "user_id": (
+        *("author_id", "member_id", "participant_id", "uid", "author", "username", "user"),
+        *("member", "participant", "screen_name"),
+    ),
+    "post_id": ("comment_id", "message_id", "entry_id", "text_id", "tweet_id", "id"),
+    "timestamp": (
+        *("created_utc", "created_at", "created", "posted_at", "published_at", "datetime"),
+        *("date", "time"),
+    ),
+    "text": ("body", "content", "selftext", "message", "raw", "comment", "post", "entry"),
+    "title": ("subject",),
+    "url": ("permalink",),
+    "gender": ("sex",),
+}
+_STATED_TIME = "stated_time"  # The column named timestamp, and no alias of it.
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?\s*([ap]m)?", re.I)
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")
+COLUMN_REMEDY = "Say which of its columns holds a field, as in --column text=Message."
 
-_POST_COLUMNS = ("user_id", "post_id", "timestamp", "text")
-_LABEL_COLUMNS = ("change", "severity", "user_severity")
-_SEPARATORS = ",;\t|"
-_TITLE_LINES = 20
 
-Fields = Mapping[str, Any] | Rejection
-Lines = Iterator[tuple[int, str]]
+@dataclass(frozen=True)
+class FileOptions:
+    """What a file can't say of itself."""
 
-# An oversized cell is rejected once it has been read whole, or its rest would pass for rows.
-csv.field_size_limit(2**31 - 1)
+    columns: Mapping[str, str] = field(default_factory=dict)  # For a field, its column or "".
+    day_first: bool | None = None
+    encoding: str | None = None
 
 
 class EventFile:
-    """The events of a file, which may be read more than once, or of stdin (``-``) or a pipe."""
+    """With ``labels`` or ``profiles``, those columns of a post's row are events too."""
 
-    def __init__(self, path: Path, labels: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: FileOptions | None = None,
+        labels: bool = False,
+        profiles: bool = False,
+    ) -> None:
         self._path = path
-        self._labels = labels
+        self._options = options or FileOptions()
+        self._labels, self._profiles = labels, profiles
+        self._dates = DateReader(self._options.day_first)
         self.name = "stdin" if str(path) == "-" else path.name
-        self.is_stream = str(path) == "-" or (path.exists() and not path.is_file())
-        self._encoding = "utf-8" if self.is_stream else _encoding_of(path)
+        if unknown := self._options.columns.keys() - _FIELDS:
+            raise WatershedError(
+                f"--column names {', '.join(sorted(unknown))}, and the fields are "
+                f"{', '.join(_FIELDS)}."
+            )
 
+    @cached_property
     def count(self) -> int | None:
-        """The number of records, if that can be known beforehand."""
-        return None if self.is_stream else sum(1 for _ in self._records())
+        """The number of records, if that can be known beforehand.
+
+        Counting also finds a wrong header, or dates of unknown order, before any work starts.
+        """
+        if not self._path.is_dir() and self._table.is_stream:
+            return None
+        count = 0
+        for place, record in self._records():
+            count += 1
+            if not isinstance(record, Rejection):
+                for name in ("timestamp", "edited_at"):
+                    self._dates.survey(record.get(name), f"{self.name} {place}")
+        self._dates.settle()
+        return count
 
     def __iter__(self) -> Iterator[list[Delivery]]:
-        """For each record its event and, where asked for, the labels in its columns."""
-        for place, fields in self._records():
-            events = [read_event(fields)]
-            if self._labels and isinstance(events[0], PostEvent):
-                events += _labels_in(fields)
-            now = datetime.now(UTC)
-            yield [Delivery(event, f"{self.name} {place}", now) for event in events]
-
-    def _open(self) -> TextIO:
-        # Not sys.stdin itself: Python aborts at exit if a thread is still waiting on that.
-        source = sys.stdin.fileno() if str(self._path) == "-" else self._path
-        return open(source, encoding=self._encoding, errors="replace", newline="")  # noqa: PTH123
-
-    def _records(self) -> Iterator[tuple[str, Fields]]:
-        with self._open() as file:
-            lines = enumerate((line.removeprefix("\ufeff") for line in file), start=1)
-            passed: list[tuple[int, str]] = []
-            for number, line in islice(lines, _TITLE_LINES):
-                passed.append((number, line))
-                if line.lstrip().startswith("{"):
-                    yield from _json_records(chain(passed, lines))
-                    return
-                if line.lstrip().startswith("[{") or line.strip() == "[":
-                    raise WatershedError(
-                        f"{self.name} is a JSON array. Save it as JSON lines, one event a line."
-                    )
-                for separator in _SEPARATORS:
-                    if "user_id" in (header := _header(line, separator)):
-                        self._check(header)
-                        yield from _csv_records(lines, number, header, separator)
-                        return
-            if any(line.strip() for _, line in passed):
-                raise WatershedError(
-                    f"{self.name} is neither JSON lines nor a CSV file with the columns "
-                    f"{', '.join(_POST_COLUMNS)}."
-                )
-
-    def _check(self, header: list[str]) -> None:
-        missing = [name for name in _POST_COLUMNS if name not in header]
-        if missing and "type" not in header:
-            raise WatershedError(
-                f"{self.name} has no column {', '.join(missing)}. A file of posts needs "
-                f"{', '.join(_POST_COLUMNS)}."
-            )
-        if repeated := [name for name in _POST_COLUMNS if header.count(name) > 1]:
-            raise WatershedError(f"{self.name} has two columns named {repeated[0]}. Remove one.")
-
-
-def _encoding_of(path: Path) -> str:
-    match = charset_normalizer.from_path(
-        path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if match is None:
-        raise WatershedError(
-            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        )
-    return match.encoding
-
-
-def _header(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True), [])
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-
-
-def _json_records(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Fields]]:
-    return ((f"line {number}", read_json(line.encode())) for number, line in lines if line.strip())
-
-
-def _csv_records(
-    lines: Lines, header_line: int, header: list[str], separator: str
-) -> Iterator[tuple[str, Fields]]:
-    # Strict, or a quote that is never closed would silently swallow the rows after it.
-    reader = csv.reader(
-        (line for _, line in lines), delimiter=separator, strict=True, skipinitialspace=True
-    )
-    while True:
-        first = header_line + reader.line_num + 1
-        fields: Fields
-        try:
-            cells = next(reader)
-            if not "".join(cells).strip():
-                continue
-            fields = _fields(header, cells)
-        except StopIteration:
+        """For each record its event, and those in its other columns."""
+        if self.count == 0:
             return
-        except csv.Error as error:
-            fields = Rejection(f"not valid CSV, check its quotes: {error}")
-        last = header_line + reader.line_num
-        yield (f"line {first}" if first == last else f"lines {first}-{last}"), fields
+        for place, record in self._records():
+            origin = f"{self.name} {place}"
+            fields = record if isinstance(record, Rejection) else self._tidied(record, origin)
+            events = [read_event(fields)]
+            if isinstance(events[0], PostEvent) and not isinstance(fields, Rejection):
+                events += self._beside_the_post(fields)
+            now = datetime.now(UTC)
+            yield [Delivery(event, origin, now) for event in events]
 
+    @cached_property
+    def _table(self) -> Table:
+        chosen = self._options.columns
+        aliases = {**_ALIASES, _STATED_TIME: ("timestamp",)}
+        optional = (*_FIELDS[len(_REQUIRED) :], "time", _STATED_TIME)
+        columns = Columns(_REQUIRED, optional, aliases, chosen, "type", COLUMN_REMEDY)
+        return Table(self._path, columns, self._options.encoding)
 
-def _fields(header: list[str], cells: list[str]) -> Fields:
-    if (size := sum(map(len, cells))) > MAX_EVENT_BYTES:
-        return too_large(size)
-    if any(cell.strip() for cell in cells[len(header) :]):
-        return Rejection(
-            f"the row has {len(cells)} cells and the header {len(header)}: quote its text"
-        )
-    stripped = zip(header, map(str.strip, cells), strict=False)
-    return {name: cell for name, cell in stripped if cell or name == "text"}
+    def _records(self) -> Records:
+        return clpsych.read(self._path, self._options.encoding) or iter(self._table)
 
+    def _tidied(self, record: Mapping[str, Any], origin: str) -> Record:
+        fields = dict(record)
+        for name in ("type", *_LABELS):
+            if isinstance(fields.get(name), str):
+                fields[name] = fields[name].strip().lower()
+        for name in ("user_id", "post_id"):
+            if _ROUNDED_ID.fullmatch(str(fields.get(name))):
+                return Rejection(f"{name}: a spreadsheet has rounded it. Export the ids as text")
+        # A profile's created_at may date the account, and must not date a decision on consent.
+        named = _STATED_TIME in fields or "timestamp" in self._options.columns
+        if fields.get("type") == "profile" and not named:
+            fields.pop("timestamp", None)
+        date, clock = str(fields.get("timestamp", ":")), str(fields.get("time"))
+        if ":" not in date and not date.isdigit() and _CLOCK.fullmatch(clock):
+            fields["timestamp"] = f"{date} {clock}"
+        for name in ("timestamp", "edited_at"):
+            try:
+                if fields.get(name) is not None:
+                    fields[name] = self._dates(fields[name], origin)
+            except ValueError as error:
+                return Rejection(f"{name}: {error}")
+        return fields
 
-def _labels_in(fields: Fields) -> list[Event | Rejection]:
-    if isinstance(fields, Rejection) or not any(fields.get(name) for name in _LABEL_COLUMNS):
-        return []
-    return [read_event({**fields, "type": "label"})]
+    def _beside_the_post(self, fields: Mapping[str, Any]) -> Iterator[Event | Rejection]:
+        ids = {name: fields[name] for name in ("user_id", "post_id")}
+        for wanted, kind, names in (
+            (self._labels, "label", _LABELS),
+            (self._profiles, "profile", _FACTS),
+        ):
+            given = {name: fields[name] for name in names if fields.get(name) not in (None, "")}
+            if wanted and given:
+                yield read_event(given | ids | {"type": kind})

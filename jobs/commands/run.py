@@ -1,7 +1,13 @@
-from jobs.commands.options import EventsFile, Labels
+from jobs.commands.options import Column, DayFirst, Encoding, EventsFile, Labels, file_options
 
 
-def run(file: EventsFile, labels: Labels = False) -> None:
+def run(
+    file: EventsFile,
+    labels: Labels = False,
+    column: Column = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = None,
+) -> None:
     """Monitor a file or stdin, with no broker.
 
     Alerts go to stdout: JSON lines when piped, a table on a terminal.
@@ -11,4 +17,8 @@ def run(file: EventsFile, labels: Labels = False) -> None:
     from storage.files import EventFile
     from streams.settings import Settings
 
-    play_file(EventFile(file, labels), Settings.load(), AlertPrinter())
+    play_file(
+        EventFile(file, file_options(column, day_first, encoding), labels),
+        Settings.load(),
+        AlertPrinter(),
+    )

@@ -1,7 +1,13 @@
-from jobs.commands.options import EventsFile, Labels
+from jobs.commands.options import Column, DayFirst, Encoding, EventsFile, Labels, file_options
 
 
-def send(file: EventsFile, labels: Labels = False) -> None:
+def send(
+    file: EventsFile,
+    labels: Labels = False,
+    column: Column = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = None,
+) -> None:
     """Send the events of a file or stdin to Kafka."""
     from jobs.file_run import Tally
     from jobs.terminal import progress_bar
@@ -10,7 +16,7 @@ def send(file: EventsFile, labels: Labels = False) -> None:
     from streams.settings import Settings
 
     settings = Settings.load()
-    records = Tally(EventFile(file, labels))
+    records = Tally(EventFile(file, file_options(column, day_first, encoding), labels))
     with progress_bar() as bar:
         tracked = bar.track(records, records.total, description="Sending")
         sending.send(settings, (delivery for record in tracked for delivery in record))
