@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jobs.terminal import counted
-from models.model import Model
 from storage import views
 from storage.folder import EMBEDDED
 from streams.failure import describe
 from streams.kafka.clients import admin_client, tls_context
 from streams.kafka.topics import Layout, ensure_topics
+from streams.loading import load_model
 from streams.settings import Settings
 
 _LOW_DISK_BYTES = 2**30
@@ -45,7 +45,7 @@ def run_checks(settings: Settings) -> Iterator[Check]:
 
 
 def _model(settings: Settings) -> Findings:
-    model = Model.load(settings.model, settings.device, settings.threads)
+    model = load_model(settings)
     [post] = model.encode(["A quiet day in the garden."])
     model.read(post.signals[None], [0.0])
     yield "ok", f"{model.version} runs on {model.encode.device}"

@@ -6,7 +6,21 @@ from typing import Annotated
 
 import typer
 
-from jobs.commands import alerts, demo, doctor, forget, kafka, run, send, sql
+from jobs.commands import (
+    alerts,
+    backtest,
+    demo,
+    doctor,
+    evaluate,
+    forget,
+    hierarchy,
+    kafka,
+    reproduce,
+    run,
+    send,
+    sql,
+    train,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -16,6 +30,11 @@ for command in (
     kafka.kafka,
     send.send,
     alerts.alerts,
+    backtest.backtest,
+    train.train,
+    evaluate.evaluate,
+    reproduce.reproduce,
+    hierarchy.hierarchy,
     forget.forget,
     doctor.doctor,
 ):

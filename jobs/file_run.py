@@ -13,7 +13,8 @@ _SHOWN = 10
 class Tally:
     """Passes a file's records through, and counts them."""
 
-    def __init__(self, file: EventFile) -> None:
+    def __init__(self, file: EventFile, stored: bool = True) -> None:
+        self._stored = stored  # Whether what it rejects will be among the dead letters.
         self._file = file
         self.total = file.count
         self.read = 0
@@ -35,7 +36,7 @@ class Tally:
 
     def finish(self, verb: str, outcome: str = "") -> None:
         err.print(f"{verb} {counted(self.read, 'event')}, rejected {self.rejected:,}{outcome}.")
-        if self.rejected > _SHOWN:
+        if self.rejected > _SHOWN and self._stored:
             err.print('To see every cause: watershed sql "FROM dead_letters"')
         if not self.read:
             remedy = f" {COLUMN_REMEDY}" if self.rejected else ""

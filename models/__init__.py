@@ -1,4 +1,4 @@
-"""Text in, numbers out. Only the modules named ``*_torch`` and the recipe import torch."""
+"""Text in, numbers out. Scoring with the default profile on a CPU imports no torch."""
 
 import os
 

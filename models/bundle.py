@@ -13,8 +13,9 @@ from safetensors.numpy import save
 from tokenizers import Tokenizer
 
 from models.labels import ESCALATION, LOW, MODERATE, NO_CHANGE, SEVERE, SWITCH, Floats
+from models.paper.profile import PaperProfile
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same without ``paper``.
 STARTER = Path(__file__).with_name("starter")
 
 Weights = dict[str, NDArray[Any]]
@@ -41,7 +42,7 @@ class Thresholds:
     severe: float = 0.4
     window: float = 0.5  # That a window is at a level or worse.
 
-    def severity_of(self, probabilities: Floats) -> int:
+    def severity_of(self, probabilities: Floats | list[float]) -> int:
         if probabilities[SEVERE] >= self.severe:
             return SEVERE
         return MODERATE if 1 - probabilities[LOW] >= self.moderate else LOW
@@ -71,10 +72,13 @@ class Bundle:
     encoder: Weights
     heads: Weights
     timeline: Weights
+    paper: PaperProfile | None = None
 
     @property
     def encoder_version(self) -> str:
-        return _digest(self.encoder, self.shape)
+        return _digest(
+            self.encoder, (self.shape, self.paper.checkpoints) if self.paper else self.shape
+        )
 
     @property
     def version(self) -> str:
@@ -85,18 +89,21 @@ class Bundle:
     def load(cls, folder: Path) -> Self:
         try:
             config = json.loads((folder / "model.json").read_bytes())
-            if config["format"] != FORMAT:
+            if config["format"] not in (1, FORMAT):
                 raise ModelError(
                     f"The model in {folder} has format {config['format']}, and this release reads "
-                    f"format {FORMAT}. Upgrade Watershed."
+                    f"up to format {FORMAT}. Upgrade Watershed."
                 )
             vocabulary = (folder / "tokenizer.json").read_bytes()
+            paper = config.get("paper")
             return cls(
                 config["name"],
                 EncoderShape(**config["encoder"]),
                 Thresholds(**config["thresholds"]),
                 Tokenizer.from_buffer(vocabulary),
-                *(_read(folder / f"{part}.safetensors") for part in _PARTS),
+                **{part: _read(folder / f"{part}.safetensors") for part in _PARTS},
+                paper=paper
+                and PaperProfile(**paper | {"classifiers": tuple(paper["classifiers"])}),
             )
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise ModelError(f"{folder} is not a whole model folder: {error}") from error
@@ -108,6 +115,7 @@ class Bundle:
             "name": self.name,
             "encoder": asdict(self.shape),
             "thresholds": asdict(self.thresholds),
+            "paper": self.paper and asdict(self.paper),
         }
         (folder / "model.json").write_text(json.dumps(config, indent=2) + "\n")
         self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)

@@ -1,36 +1,29 @@
 """From posts to their features: a vector for each chunk, and the heads' signals."""
 
+import copy
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import chain, pairwise
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.bundle import Bundle, ModelError
 from models.encoder_onnx import OnnxEncoder
-from models.labels import EMOTION, LOW, MOOD, SEVERITY, SIGNALS, Floats
+from models.heads import Features, Heads
+from models.labels import SIGNALS, Floats
 from models.text import Chunker
 
 Backend = Callable[[Sequence[list[int]]], Floats]
-
-
-@dataclass(frozen=True)
-class Features:
-    vectors: NDArray[np.float16]
-    signals: Floats
-    severity: int
 
 
 class Encoder:
     def __init__(self, bundle: Bundle, device: str = "auto", threads: int | None = None) -> None:
         self.version = bundle.encoder_version
         self.device = pick_device(device)
+        self.heads = Heads(bundle.heads, bundle.thresholds)
         self._chunk = Chunker(bundle.tokenizer, bundle.shape.chunk_tokens)
-        self._heads = bundle.heads
-        self._thresholds = bundle.thresholds
         self._backend: Backend
         if self.device == "cuda":
             from models.encoder_torch import TorchEncoder
@@ -38,38 +31,38 @@ class Encoder:
             self._backend = TorchEncoder(bundle.shape, bundle.encoder)
         else:
             self._backend = OnnxEncoder(bundle.shape, bundle.encoder, threads)
+        self.paper = None
+        if bundle.paper:
+            require_torch("The paper profile")
+            from models.paper.features import PaperFeatures
+
+            self.paper = PaperFeatures(bundle.paper, self.device)
+        self.width = SIGNALS + (self.paper.width if self.paper else 0)  # Of a post's signals.
 
     def __call__(self, texts: Sequence[str]) -> list[Features]:
         if not texts:
             return []
-        posts = self._chunk(texts)
-        # Rounded as they are stored, so that the signals can be derived again from the store.
-        vectors = self._backend(list(chain.from_iterable(posts))).astype(np.float16)
-        signals = self._apply_heads(vectors.astype(np.float32))
-        edges = np.cumsum([0, *map(len, posts)]).tolist()
-        return [self._join(vectors[a:b], signals[a:b]) for a, b in pairwise(edges)]
+        chunked = self._chunk(texts)
+        vectors = self._backend(list(chain.from_iterable(chunked))).astype(np.float16)
+        edges = np.cumsum([0, *map(len, chunked)]).tolist()
+        posts = self.heads([vectors[start:end] for start, end in pairwise(edges)])
+        if self.paper:
+            return [p.extended(self.paper(text)) for p, text in zip(posts, texts, strict=True)]
+        return posts
 
-    def _apply_heads(self, vectors: Floats) -> Floats:
-        # Unlike a BLAS product, einsum rounds a row alike whatever the number of rows.
-        logits = np.einsum("cw,sw->cs", vectors, self._heads["weight"]) + self._heads["bias"]
-        if not np.isfinite(logits).all():
-            raise ModelError("The encoder gave a value that is not a number.")
-        signals = np.empty((len(vectors), SIGNALS), np.float32)
-        signals[:, MOOD] = np.tanh(logits[:, MOOD])
-        signals[:, EMOTION] = 1 / (1 + np.exp(-logits[:, EMOTION]))
-        odds = np.exp(logits[:, SEVERITY] - logits[:, SEVERITY].max(axis=1, keepdims=True))
-        signals[:, SEVERITY] = odds / odds.sum(axis=1, keepdims=True)
-        return signals
+    def with_heads_of(self, bundle: Bundle) -> Self:
+        """For a bundle that was trained from this one, and so has the same encoder."""
+        other = copy.copy(self)
+        other.heads = Heads(bundle.heads, bundle.thresholds)
+        return other
 
-    def _join(self, vectors: NDArray[np.float16], chunks: Floats) -> Features:
-        """A post has the mean affect of its chunks, and the severity of the worst."""
-        severity_of = self._thresholds.severity_of
-        if len(chunks) == 1:
-            return Features(vectors, chunks[0], severity_of(chunks[0, SEVERITY]))
-        worst = max(chunks[:, SEVERITY], key=lambda chunk: (severity_of(chunk), -chunk[LOW]))
-        signals = chunks.mean(axis=0)
-        signals[SEVERITY] = worst
-        return Features(vectors, signals, severity_of(worst))
+
+def require_torch(purpose: str) -> None:
+    if not all(map(find_spec, ("torch", "sentence_transformers", "fasttext", "statsmodels"))):
+        raise ModelError(
+            f"{purpose} needs Watershed's torch extra. In a clone: "
+            "pip install -c constraints.txt '.[torch]'"
+        )
 
 
 def pick_device(asked: str) -> str:

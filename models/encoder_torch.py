@@ -66,6 +66,10 @@ def embed(bert: torch.nn.Module, ids: Tensor, mask: Tensor) -> Tensor:
     return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def quantise(bert: torch.nn.Module, shape: EncoderShape) -> Weights:
     """The stored form: each large matrix as int8, with a scale for each row."""
     weights: Weights = {}

@@ -1,23 +1,42 @@
 """A model ready to score."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from models.bundle import STARTER, Bundle
+from models.bundle import STARTER, Bundle, ModelError, Thresholds
 from models.encoder import Encoder
-from models.timeline import TimelineReader
+from models.labels import SIGNALS, Floats
+from models.timeline import Reading, TimelineReader, Times
 
 
 class Model:
-    def __init__(self, bundle: Bundle, device: str = "auto", threads: int | None = None) -> None:
+    def __init__(self, bundle: Bundle, encoder: Encoder) -> None:
+        self.bundle = bundle
         self.version = bundle.version
         self.thresholds = bundle.thresholds
-        self.encode = Encoder(bundle, device, threads)
-        self.read = TimelineReader(bundle.timeline)
+        self.encode = encoder.with_heads_of(bundle)
+        self.read: Callable[[Floats, Times], Reading]
+        if bundle.paper:
+            from models.paper.network import PaperReader
+
+            self.read = PaperReader(bundle.timeline)
+            if self.read.width != encoder.width - SIGNALS:
+                raise ModelError(
+                    f"{bundle.name} was trained on {self.read.width} features, and its checkpoints "
+                    f"now give {encoder.width - SIGNALS}. Restore them, or train it again."
+                )
+        else:
+            self.read = TimelineReader(bundle.timeline)
+
+    def with_thresholds(self, thresholds: Thresholds) -> "Model":
+        return Model(replace(self.bundle, thresholds=thresholds), self.encode)
 
     @classmethod
     def load(
         cls, folder: Path | None = None, device: str = "auto", threads: int | None = None
     ) -> Self:
         """The model in ``folder``, or the starter."""
-        return cls(Bundle.load(folder or STARTER), device, threads)
+        bundle = Bundle.load(folder or STARTER)
+        return cls(bundle, Encoder(bundle, device, threads))

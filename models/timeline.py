@@ -39,9 +39,12 @@ class Reading:
 
 
 def network_inputs(signals: Floats, times: Times) -> Floats:
-    """Each post's signals, its step in mood, the gap before it, and whether it opens the window."""
-    inputs = np.zeros((len(signals), INPUTS), np.float32)
-    inputs[:, :SIGNALS] = signals
+    """Each post's signals, its step in mood, the gap before it, and whether it opens the window.
+
+    The paper's features, where there are any, come last.
+    """
+    inputs = np.zeros((len(signals), signals.shape[1] + INPUTS - SIGNALS), np.float32)
+    inputs[:, :SIGNALS], inputs[:, INPUTS:] = signals[:, :SIGNALS], signals[:, SIGNALS:]
     step, gap, opens = range(SIGNALS, INPUTS)
     seconds = np.asarray(times)
     inputs[1:, step] = signals[1:, MOOD] - signals[:-1, MOOD]

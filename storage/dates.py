@@ -8,7 +8,8 @@ from dateutil import parser
 from storage.errors import WatershedError
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?")
-_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_NUMBER = re.compile(r"\d{1,20}([.,]\d+)?")
+_LONGEST = 100
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./+-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(?:\d{4}|\d\d)(?![\d:])")
 # JavaScript names the zone in brackets, and dateutil reads GMT+1 as POSIX does, an hour behind.
 _ZONE_NAMES = re.compile(r"\(.*\)|(?:GMT|UTC)(?=[+-]\d)")
@@ -45,6 +46,8 @@ class DateReader:
         text = str(value).strip()
         if not isinstance(value, str | int | float) or _ISO.fullmatch(text):
             return text if isinstance(value, str) else value
+        if len(text) > _LONGEST:
+            raise ValueError("too long to be a date")
         if _NUMBER.fullmatch(text) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
             return _from_number(float(text.replace(",", ".")))
         day_first = False

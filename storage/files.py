@@ -22,7 +22,7 @@ _FIELDS = (
     *(*_REQUIRED, "type", "title", "url", "edited_at", "timeline_id"),
     *(*_LABELS, *_FACTS, "monitoring", "training"),
 )
-_ALIASES = {
+ALIASES = {
     "user_id": (
         *("author_id", "member_id", "participant_id", "uid", "author", "username", "user"),
         *("member", "participant", "screen_name"),
@@ -106,7 +106,7 @@ class EventFile:
     @cached_property
     def _table(self) -> Table:
         chosen = self._options.columns
-        aliases = {**_ALIASES, _STATED_TIME: ("timestamp",)}
+        aliases = {**ALIASES, _STATED_TIME: ("timestamp",)}
         optional = (*_FIELDS[len(_REQUIRED) :], "time", _STATED_TIME)
         columns = Columns(_REQUIRED, optional, aliases, chosen, "type", COLUMN_REMEDY)
         return Table(self._path, columns, self._options.encoding)

@@ -42,8 +42,11 @@ def _places(columns: Columns, header: tuple[str, ...]) -> dict[str, int]:
         found = [candidate for candidate in columns._names(name) if candidate in names]
         if not found:
             continue
+        if name not in columns.chosen and header.count(name) == 1:
+            places[name] = header.index(name)
+            continue
         if names.count(found[0]) > 1:
-            raise WatershedError(f"The file has two columns named {found[0]}. Remove one.")
+            raise WatershedError(f"There are two columns named {name}. Remove one.")
         # Any id or time will serve, but the wrong text would be scored without a sign of it.
         if name == "text" and len(found) > 1 and found[0] != name:
             raise WatershedError(f"The text may be in {' or '.join(found)}. {columns.remedy}")

@@ -19,6 +19,7 @@ _CACHE_BYTES = 128 * 2**20
 _LONG_TEXT_BYTES = 8192
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
+_SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
 _CONFIG: dict[str, Any] = {
     "threads": 1,  # The cores belong to the encoder.
     "autoinstall_known_extensions": False,
@@ -61,8 +62,7 @@ class Store:
         spill = {"temp_directory": str(self._path.with_name("spill"))}
         self._db = duckdb.connect(config=_CONFIG | spill)
         self._db.execute(f"""
-            SET TimeZone = 'UTC';
-            SET enable_progress_bar = false;
+            {_SESSION}
             ATTACH {quoted(self._path)} AS store ({_SMALL_GROUPS});
             USE store;
         """)
@@ -185,6 +185,21 @@ class Store:
     def close(self) -> None:
         self._db.close()
         self._lock.release()
+
+
+class MemoryStore(Store):
+    """For work on an export. It leaves no post on disk, even if its process is killed."""
+
+    def __init__(self) -> None:
+        self._db = duckdb.connect(config=_CONFIG | {"temp_directory": ""})
+        self._db.execute(_SESSION)
+        self._create_tables()
+
+    def _trim(self) -> None:
+        """Its rows are not a cache."""
+
+    def close(self) -> None:
+        self._db.close()
 
 
 def quoted(text: object) -> str:

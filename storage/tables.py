@@ -18,7 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from storage.errors import WatershedError
 from storage.events import MAX_EVENT_BYTES, Rejection, read_json, too_large
-from storage.headers import Columns
+from storage.headers import Columns, plain
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
@@ -150,15 +150,20 @@ class Table:
         if not isinstance(value, dict):
             yield place, value if isinstance(value, Rejection) else Rejection("not a JSON object")
             return
-        record = self._record(list(value), list(value.values()))
+        try:
+            record = self._record(list(value), list(value.values()))
+        except WatershedError as error:
+            yield place, Rejection(str(error))
+            return
         lists = [v for v in value.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
-        if len(lists) != 1 or not set(self._columns.required).isdisjoint(record):
+        if len(lists) != 1 or "text" in record or self._columns.unless in record:
             yield place, record
             return
         for number, inner in enumerate(lists[0], start=1):
             yield from self._from_value(f"record {number}", inner)
 
-    def _under(self, header: list[str], rows: Rows) -> Records:
+    def _under(self, as_written: list[str], rows: Rows) -> Records:
+        header = list(map(plain, as_written))  # Or "Text" would pass beside "text".
         self._columns.places(header)  # It refuses an ambiguous header, even over no rows.
         for place, cells in rows:
             if isinstance(cells, Rejection):
@@ -168,7 +173,7 @@ class Table:
             elif any(cell.strip() for cell in cells[len(header) :]):
                 cause = f"the row has {len(cells)} cells and the header {len(header)}"
                 yield place, Rejection(f"{cause}: quote its text")
-            elif "".join(cells).strip() and cells != header:
+            elif "".join(cells).strip() and cells != as_written:
                 yield place, self._record(header, [cell.strip() for cell in cells])
 
     def _record(self, header: Sequence[str], cells: Sequence[object]) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
-from models.model import Model
 from storage import inbox
 from storage.changes import Changes
 from storage.events import Delivery
 from storage.folder import EMBEDDED
 from storage.store import Store
+from streams.loading import load_model
 from streams.monitor import Monitor
 from streams.settings import Settings
 
@@ -26,7 +26,7 @@ def embedded_monitor(settings: Settings, announce: Callable[[Changes], None]) ->
         announce(changes)
         return 0
 
-    model = Model.load(settings.model, settings.device, settings.threads)
+    model = load_model(settings)
     settings.folder.claim(EMBEDDED)
     with closing(Monitor(Store(settings.folder.store), model, settings, journal)) as monitor:
         yield monitor

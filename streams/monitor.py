@@ -25,6 +25,7 @@ PUBLISH_SECONDS = 3.0
 SCRUB_SECONDS = 60.0
 _RETENTION_SECONDS = 600.0
 _TICK_CHARACTERS = 500_000
+_PAPER_TICK_POSTS = 8  # At a post a second, a full tick would hold alerts back for minutes.
 
 # Makes changes known outside before they are stored, and returns the state topic's next offset.
 Journal = Callable[[Changes], int]
@@ -60,6 +61,9 @@ class Monitor:
         self._store = store
         self._model = model
         self._settings = settings
+        self._tick_posts = settings.tick_posts
+        if model.bundle.paper:
+            self._tick_posts = min(self._tick_posts, _PAPER_TICK_POSTS)
         self._journal = journal
         self._scorer = Scorer(store, model, settings)
         self._publisher = Publisher(store, settings.folder, partition, self.ledger)
@@ -88,12 +92,12 @@ class Monitor:
     def score(self) -> list[Task]:
         """Score the oldest part of the backlog, and return it."""
         with self._lock:
-            tasks = self._store.rows(Task, "ORDER BY id LIMIT ?", [self._settings.tick_posts])
+            tasks = self._store.rows(Task, "ORDER BY id LIMIT ?", [self._tick_posts])
         if not tasks:
             return []
         sizes = accumulate(len(task.text) for task in tasks)
         tasks = tasks[: max(1, sum(size <= _TICK_CHARACTERS for size in sizes))]
-        encoded = encode(self._model, tasks)
+        encoded = encode(self._model.encode, tasks)
         with self.transaction() as changes:
             # Read again: an erasure or a withdrawal may have come in the meantime.
             span = [tasks[0].id, tasks[-1].id]

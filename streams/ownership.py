@@ -10,13 +10,13 @@ from datetime import UTC, datetime
 
 from faust.types import Message
 
-from models.model import Model
 from storage.errors import WatershedError
 from storage.publisher import ABANDONED_SECONDS, unpublish_if_abandoned
 from streams import caches, metrics
 from streams.kafka.clients import BrokerError
 from streams.kafka.records import Record
 from streams.kafka.topics import ensure_topics
+from streams.loading import load_model
 from streams.partition import Partition
 from streams.settings import Settings
 
@@ -31,7 +31,7 @@ class Ownership:
         self._settings = settings
         self._layout = ensure_topics(settings)
         settings.folder.claim(self._layout.owner)
-        self._model = Model.load(settings.model, settings.device, settings.threads)
+        self._model = load_model(settings)
         self._partitions: dict[int, Partition] = {}
         self._assigned = asyncio.Event()
         self._rebalanced_at = time.monotonic()

@@ -7,13 +7,13 @@ up to its own, however ingest and scoring happen to be batched.
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
-from models.encoder import Features
+from models.heads import Features
 from models.model import Model
-from models.timeline import WindowLimits
 from storage.alerts import alert_id
 from storage.changes import Changes
 from storage.rows import RaisedAlert, Score, Task, User, Vectors
@@ -22,10 +22,16 @@ from streams.alerting import Finding
 from streams.assessment import Assessment, Assessor
 from streams.encoding import Encoded, NotAssessed
 from streams.ingest import dead_letter
+from streams.loading import window_limits
 from streams.settings import Settings
-from streams.timelines import MOMENT, UNASSESSED, Person, load_people
+from streams.timelines import UNASSESSED, Person, load_people, moment_type
 
 _CACHE_BYTES = 32 * 2**20
+
+
+class Raised(NamedTuple):
+    alert: RaisedAlert
+    cause: Task  # For an alert in hindsight, a later post than its own.
 
 
 class Scorer:
@@ -33,26 +39,29 @@ class Scorer:
         self._store = store
         self._model = model
         self._assessor = Assessor(model, settings)
-        self._limits = WindowLimits(settings.window_posts, settings.window_days)
+        self._limits = window_limits(settings)
         self._people: LRUCache[int, Person] = LRUCache(
             _CACHE_BYTES, lambda person: min(person.size(), _CACHE_BYTES // 2)
         )
 
-    def score(self, tasks: Sequence[Task], encoded: dict[int, Encoded], changes: Changes) -> None:
+    def score(
+        self, tasks: Sequence[Task], encoded: dict[int, Encoded], changes: Changes
+    ) -> list[Raised]:
         users = {u.id: u for u in self._store.find(User, "id", {task.author for task in tasks})}
         people = {author: self._people[author] for author in users if author in self._people}
         absent = [user for user in users.values() if user.id not in people]
-        people |= load_people(self._store, absent, self._limits)
+        people |= load_people(self._store, absent, self._limits, self._model.encode)
 
         tick = _Tick(self._model, self._assessor, changes)
         for task in tasks:
             tick.do(task, encoded.get(task.id), users[task.author], people[task.author])
             changes.remove(Task, task.id)
         tick.write_revisions(self._store)
-        tick.write_alerts(self._store, tasks)
+        raised = tick.write_alerts(self._store, tasks)
         for author, person in people.items():
             changes.put(self._summarised(users[author], person))
             self._people[author] = person
+        return raised
 
     def _summarised(self, user: User, person: Person) -> User:
         timelines = person.assessed()
@@ -88,7 +97,7 @@ class _Tick:
         if task.action == "cancel" or encoded is None:
             encoded = NotAssessed("consent_withdrawn")
 
-        moment = np.zeros(1, MOMENT)[0]
+        moment = np.zeros(1, moment_type(self._model.encode.width))[0]
         moment["id"], moment["time"] = task.post, task.timestamp.timestamp()
         moment["alerted"] = previous[1]["alerted"] if previous else 0
         if isinstance(encoded, Features):
@@ -149,30 +158,31 @@ class _Tick:
         for score in scores + store.find(Score, "id", untouched):
             self._changes.put(score.model_copy(update=self._revisions[score.id]))
 
-    def write_alerts(self, store: Store, tasks: Sequence[Task]) -> None:
+    def write_alerts(self, store: Store, tasks: Sequence[Task]) -> list[Raised]:
         names = {task.post: task.post_id for task in tasks}
         cited = {n for f, _, _ in self._findings for n in (int(f.post["id"]), *f.evidence)}
         if older := cited - names.keys():
             sql = "SELECT id, post_id FROM scores WHERE id IN (FROM keys)"
             names.update(store.query(sql, keys=older))
+        raised = []
         for finding, task, user in self._findings:
             post_id = names[int(finding.post["id"])]
-            self._changes.put(
-                RaisedAlert(
-                    id=self._changes.new_id(RaisedAlert),
-                    author=user.id,
-                    raised_at=datetime.now(UTC),
-                    alert_id=alert_id(user.user_id, post_id, finding.kind, finding.label),
-                    kind=finding.kind,
-                    user_id=user.user_id,
-                    post_id=post_id,
-                    timestamp=datetime.fromtimestamp(finding.post["time"], UTC),
-                    label=finding.label,
-                    probability=round(finding.probability, 4),
-                    direction=finding.direction,
-                    hindsight=finding.hindsight,
-                    evidence=[names[post] for post in finding.evidence],
-                    backfill=task.backfill,
-                    model_version=self._model.version,
-                )
+            alert = RaisedAlert(
+                id=self._changes.new_id(RaisedAlert),
+                author=user.id,
+                raised_at=datetime.now(UTC),
+                alert_id=alert_id(user.user_id, post_id, finding.kind, finding.label),
+                kind=finding.kind,
+                user_id=user.user_id,
+                post_id=post_id,
+                timestamp=datetime.fromtimestamp(finding.post["time"], UTC),
+                label=finding.label,
+                probability=round(finding.probability, 4),
+                direction=finding.direction,
+                hindsight=finding.hindsight,
+                evidence=[names[post] for post in finding.evidence],
+                backfill=task.backfill,
+                model_version=self._model.version,
             )
+            raised.append(Raised(self._changes.put(alert), task))
+        return raised

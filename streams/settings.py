@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import (
@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int | None = Field(default=None, ge=1)
     tick_posts: int = Field(default=256, ge=1)
+    change_threshold: float | None = Field(default=None, gt=0, lt=1)
+    severity_threshold: float | None = Field(default=None, gt=0, lt=1)
 
     window_posts: int = Field(default=122, ge=1)
     window_days: float = Field(default=60, gt=0)
@@ -91,9 +93,10 @@ class Settings(BaseSettings):
         return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **flags: Any) -> Self:
+        """A flag that is not None outranks the environment."""
         try:
-            return cls()
+            return cls(**{name: value for name, value in flags.items() if value is not None})
         except tomllib.TOMLDecodeError as error:
             raise WatershedError(f"watershed.toml is not valid TOML: {error}") from None
         except ValidationError as error:

@@ -7,43 +7,46 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.encoder import Encoder
 from models.labels import CHANGES, SEVERITIES, SIGNALS
 from models.timeline import WindowLimits
 from storage.rows import User
 from storage.store import Store
 
-# The part of a post's score that bears on the posts after it.
-MOMENT = np.dtype(
-    [
-        ("id", "i8"),
-        ("time", "f8"),
-        ("signals", "f4", SIGNALS),
-        ("post_severity", "i1"),
-        ("severity", "i1"),
-        ("change", "i1"),
-        ("hindsight", "i1"),
-        ("alerted", "u1"),
-        ("window_severity", "i1"),  # Of the window that ends here, as the timeline stands now.
-    ],
-    align=True,
-)
 UNREAD = -1
 UNASSESSED = ""  # In place of a timeline_id, which is never empty: these posts are in no window.
 
 Moments = NDArray[np.void]
 
 
+@cache
+def moment_type(width: int) -> np.dtype[np.void]:
+    """The part of a post's score that bears on the posts after it."""
+    fields = [
+        ("id", "i8"),
+        ("time", "f8"),
+        ("signals", "f4", width),
+        ("post_severity", "i1"),
+        ("severity", "i1"),
+        ("change", "i1"),
+        ("hindsight", "i1"),
+        ("alerted", "u1"),
+        ("window_severity", "i1"),  # Of the window that ends here, as the timeline stands now.
+    ]
+    return np.dtype(fields, align=True)
+
+
 class Timeline:
     """Posts by time, and by arrival where times are equal."""
 
-    def __init__(self, limits: WindowLimits, moments: Moments | None = None) -> None:
+    def __init__(self, limits: WindowLimits, moments: Moments) -> None:
         self._limits = limits
-        self._buffer = np.zeros(0, MOMENT) if moments is None else moments
-        self.moments = self._buffer
+        self.moments = self._buffer = moments
         self.disturbed_until = -math.inf
 
     def add(self, moment: np.void) -> int:
@@ -52,7 +55,7 @@ class Timeline:
         index = bisect_left(self.moments["id"], moment["id"], *ties)
         self._disturb(index)
         if size == len(self._buffer):
-            self._buffer = np.zeros(size + size // 4 + 4, MOMENT)
+            self._buffer = np.zeros(size + size // 4 + 4, self.moments.dtype)
             self._buffer[:size] = self.moments
         self._buffer[index + 1 : size + 1] = self.moments[index:]
         self._buffer[index] = moment
@@ -87,8 +90,9 @@ class Timeline:
 
 
 class Person:
-    def __init__(self, limits: WindowLimits) -> None:
-        self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits))
+    def __init__(self, limits: WindowLimits, width: int) -> None:
+        empty = np.zeros(0, moment_type(width))
+        self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits, empty))
 
     def take(self, post: int) -> tuple[str | None, np.void] | None:
         """Remove a post, and return it with its timeline_id."""
@@ -105,14 +109,21 @@ class Person:
         return 800 + sum(600 + timeline.moments.nbytes for timeline in self.timelines.values())
 
 
-def load_people(store: Store, users: Sequence[User], limits: WindowLimits) -> dict[int, Person]:
-    people = {user.id: Person(limits) for user in users}
+def load_people(
+    store: Store, users: Sequence[User], limits: WindowLimits, encoder: Encoder
+) -> dict[int, Person]:
+    people = {user.id: Person(limits, encoder.width) for user in users}
     if not people:
         return people
+    # The heads' signals mean the same in every model. The paper's features are their encoder's own.
+    signals = f"signals[:{4 * SIGNALS}]"
+    if encoder.paper:
+        same = f"author IN (FROM keys) AND encoder_version = '{encoder.version}'"
+        signals = f"if(id IN (SELECT id FROM features WHERE {same}), signals, {signals})"
     table = store.table(
         f"""
         SELECT author, if(signals IS NULL, '{UNASSESSED}', timeline_id) AS timeline,
-            id, epoch_us(timestamp) / 1e6 AS time, signals, alerted,
+            id, epoch_us(timestamp) / 1e6 AS time, {signals} AS signals, alerted,
             {_code("post_severity", SEVERITIES)} AS post_severity,
             {_code("severity", SEVERITIES)} AS severity,
             {_code("change", CHANGES)} AS change,
@@ -121,11 +132,12 @@ def load_people(store: Store, users: Sequence[User], limits: WindowLimits) -> di
         """,
         keys=people,
     )
-    moments = np.zeros(len(table), MOMENT)
+    moments = np.zeros(len(table), moment_type(encoder.width))
     for name in ("id", "time", "alerted", "post_severity", "severity", "change", "hindsight"):
         moments[name] = table[name].to_numpy()
-    signals = table["signals"].fill_null(bytes(MOMENT["signals"].itemsize)).to_pylist()
-    moments["signals"] = np.frombuffer(b"".join(signals), np.float32).reshape(-1, SIGNALS)
+    stored = table["signals"].fill_null(b"").to_pylist()
+    padded = b"".join(row.ljust(4 * encoder.width, b"\0") for row in stored)
+    moments["signals"] = np.frombuffer(padded, np.float32).reshape(-1, encoder.width)
     moments["window_severity"] = moments["severity"]
 
     disturbed_until = {user.id: user.disturbed_until for user in users}

@@ -1,10 +1,14 @@
+import json
 import os
 import shutil
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 
 import pytest
+from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
 
+from jobs.cli import app
 from models.model import Model
 from storage import views
 from storage.events import Delivery, read_event
@@ -34,6 +38,50 @@ def datasets():
     if not DATASETS.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return DATASETS
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory):
+    from tests.checkpoints import build
+
+    return build(tmp_path_factory.mktemp("checkpoints"))
+
+
+@pytest.fixture(scope="session")
+def watershed():
+    """Runs a command in this process, which has already paid for importing torch."""
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result
+
+    return run
+
+
+@pytest.fixture
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Opens a page, and checks that its plots are drawn and that it asks for nothing else."""
+    with closing(browser.new_page()) as page:
+
+        def open_(path):
+            requests = []
+            page.on("request", lambda request: requests.append(request.url))
+            page.goto(path.absolute().as_uri())
+            assert [url for url in requests if not url.startswith("data:")] == [page.url]
+            widths = page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth)")
+            assert min(widths) > 100
+            return page
+
+        yield open_
 
 
 @pytest.fixture(scope="session")

@@ -51,3 +51,35 @@ def community(count, users, seed=0, first=0):
 def write_jsonl(path, events):
     path.write_text("".join(json.dumps(event) + "\n" for event in events))
     return path
+
+
+def labelled(users, posts=12, seed=0):
+    """People whose first good post after bad ones is labelled a switch, but never the reverse.
+
+    Their severity is severe if they write mostly bad posts, and low if not.
+    """
+    rng = random.Random(seed)
+    good = [row["text"] for row in written("diaries") if float(row["mood"]) > 0.5]
+    bad = [row["text"] for row in written("diaries") if float(row["mood"]) < -0.5]
+    for user in range(users):
+        gloomy, before = user % 2 == 1, True
+        for number in range(posts):
+            happy = rng.random() < (0.2 if gloomy else 0.8)
+            yield post(
+                f"user-{seed}-{user}",
+                number,
+                rng.choice(good if happy else bad),
+                day=number,
+                change="switch" if happy and not before else "none",
+                user_severity="severe" if gloomy else "low",
+            )
+            before = happy
+
+
+def write_csv(path, rows):
+    rows = list(rows)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, dict.fromkeys(name for row in rows for name in row))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path

@@ -1,90 +1,99 @@
-"""``python -m models.recipe DATA``: rebuild the starter, and print its figures."""
+"""``python -m models.recipe DATA``: rebuild the starter."""
 
-import os
-import random
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 from rich.console import Console
 from rich.progress import Progress
-from transformers import AutoTokenizer, BertModel, set_seed
+from safetensors.torch import load_model, save_model
+from transformers import AutoTokenizer
+from transformers.utils import logging
 
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
-from models.labels import Floats
-from models.model import Model
+from models.encoder_torch import has_bfloat16, quantise
+from models.labels import SIGNALS
 from models.recipe import corpus
-from models.recipe.compose import Composer, Timeline, posting_times
-from models.recipe.fit_encoder import EncoderPlan, fit_encoder
-from models.recipe.fit_timeline import fit_timeline
-from models.recipe.report import report
+from models.recipe.fit_encoder import STUDENT, TEACHER, Reader, fit_encoder
+from models.recipe.fit_timeline import with_timeline
 from models.text import Chunker
+from models.timeline_torch import export
+from models.training.fit_severity import Rated, calibrate_severity
+from models.training.trainer import seed_all
+
+_CHUNK_TOKENS = 128
+_CALIBRATED_ON = (
+    *("contrasts", "errands", "forum_long", "forum_short", "lookalikes", "moments", "oblique"),
+    *("reactions", "risk", "worries"),
+)
 
 
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="The folder of public data sets.")],
+    work: Annotated[Path, typer.Argument(help="For checkpoints. A stage found there is kept.")],
     out: Annotated[Path, typer.Option(help="The model folder to write.")] = STARTER,
-    base: str = "sentence-transformers/all-MiniLM-L6-v2",
     seed: int = 0,
-    epochs: int = EncoderPlan.epochs,
-    steps: Annotated[int, typer.Option(help="Training steps of the Bi-LSTM.")] = 1500,
     device: str = "auto",
-    encoder: Annotated[
-        Path | None, typer.Option(help="Keep this model's encoder, and train only the Bi-LSTM.")
-    ] = None,
 ) -> None:
     """Rebuild the starter model."""
-    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Without it, cuBLAS is not deterministic.
+    logging.set_verbosity_error()
     texts = corpus.load(data)
+    work.mkdir(parents=True, exist_ok=True)
     with Progress(console=Console(stderr=True)) as progress:
-        if encoder:
-            bundle = replace(Bundle.load(encoder), thresholds=Thresholds())
-        else:
-            set_seed(seed, deterministic=True)
-            bundle = _with_encoder(texts, base, EncoderPlan(epochs=epochs), device, progress)
-        set_seed(seed, deterministic=True)
-        bundle = _with_timeline(bundle, texts, steps, progress)
+        bundle = _with_encoder(texts, work, seed, pick_device(device), progress)
+        bundle = _calibrated(bundle, texts)
+        seed_all(seed)
+        track = partial(progress.track, description="Bi-LSTM")
+        bundle = with_timeline(bundle, texts, Encoder(bundle, "cpu"), track)
     bundle.save(out)
-    print(bundle.version)
-    for name, value in report(Model.load(out, "cpu"), texts).items():
-        print(f"{value:.3f}  {name}")
+    print(bundle.version, bundle.thresholds)
 
 
 def _with_encoder(
-    texts: corpus.Corpus, base: str, plan: EncoderPlan, device: str, progress: Progress
+    texts: corpus.Corpus, work: Path, seed: int, device: str, progress: Progress
 ) -> Bundle:
-    bert = BertModel.from_pretrained(base, add_pooling_layer=False, dtype="float32")
-    bert.to(pick_device(device))
-    tokenizer = AutoTokenizer.from_pretrained(base).backend_tokenizer
+    tokenizer = AutoTokenizer.from_pretrained(STUDENT.base).backend_tokenizer  # The teacher's too.
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    shape = EncoderShape(plan.layers, bert.config.hidden_size, bert.config.num_attention_heads, 128)
-    examples = [example for example in texts.examples if not example.held_out]
-    chunk = Chunker(tokenizer, shape.chunk_tokens)
-    encoder, heads = fit_encoder(bert, chunk, shape, examples, plan, progress)
-    return Bundle("starter", shape, Thresholds(), tokenizer, encoder, heads, timeline={})
+    examples = [example for example in texts.examples if example.split == "training"]
+    teacher = None
+    for name, plan in (("teacher", TEACHER), ("student", STUDENT)):
+        seed_all(seed)
+        reader, checkpoint = Reader(plan).to(device), work / f"{name}.safetensors"
+        if teacher and has_bfloat16(torch.device(device)):
+            teacher.bert.bfloat16()
+        if checkpoint.exists():
+            load_model(reader, checkpoint)
+        else:
+            fit_encoder(
+                reader, teacher, Chunker(tokenizer, _CHUNK_TOKENS), examples, plan, progress
+            )
+            save_model(reader, str(checkpoint))
+        teacher = reader
+
+    config = reader.bert.config
+    shape = EncoderShape(plan.layers, config.hidden_size, config.num_attention_heads, _CHUNK_TOKENS)
+    heads = {name: array[:SIGNALS] for name, array in export(reader.heads).items()}
+    return Bundle(
+        "starter", shape, Thresholds(), tokenizer, quantise(reader.bert, shape), heads, {}
+    )
 
 
-def _with_timeline(bundle: Bundle, texts: corpus.Corpus, steps: int, progress: Progress) -> Bundle:
+def _calibrated(bundle: Bundle, texts: corpus.Corpus) -> Bundle:
     encode = Encoder(bundle, "cpu")
 
-    def signals_of(posts: list[str]) -> Floats:
-        return np.stack([post.signals for post in encode(posts)])
+    def rated(*sources: str) -> Rated:
+        held = [e for e in texts.examples if e.split == "validation" and e.source in sources]
+        return Rated(encode([e.text for e in held]), np.array([e.severity for e in held]))
 
-    examples = [e for e in texts.examples if not e.held_out and e.mood is not None]
-    composer = Composer(examples, signals_of([example.text for example in examples]), blur=0.15)
-    users = [(signals_of(user.texts), user.severity) for user in texts.users if not user.held_out]
-
-    def draw() -> Timeline:
-        if random.random() < 0.9:
-            return composer.timeline(change_rate=random.choice([0, 0.08, 0.15, 0.25]))
-        signals, severity = random.choice(users)
-        return Timeline(signals, posting_times(len(signals)), None, [severity] * len(signals))
-
-    return replace(bundle, timeline=fit_timeline(draw, steps, progress))
+    mixed = rated("cssrs", *_CALIBRATED_ON)
+    heads = calibrate_severity(encode.heads, mixed, [rated("cssrs")], np.ones(3, np.float32))
+    return replace(bundle, heads=heads.weights, thresholds=heads.thresholds)
 
 
 if __name__ == "__main__":

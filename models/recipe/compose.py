@@ -1,85 +1,99 @@
 """Timelines with change labels, composed from rated posts: no open data set has such labels.
 
-The rule. A person's mood holds a level, with noise of their own. At each post it may jump to the
-other side of neutral (that post is a switch), or start to move from mild to extreme over two to
-four posts (each is an escalation), or drift too little to count. Each post is then drawn from those
-rated near that mood. In some timelines a low mood draws a post rated moderate or severe, and a
-window's severity is the worst rating in it.
+The rule. A person rates their mood from -2 to 2 at each post. The ratings scatter around a level of
+their own, which in some people also jumps or climbs. A switch is a rating on the other side of
+neutral from the last, and at least three steps from it. An escalation is each step of a move, in
+one direction, from neutral or mild to an extreme. Each post is drawn from those rated near that
+mood. In some timelines a very low mood draws a post that is rated moderate or severe.
 """
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, islice
 
 import numpy as np
 
-from models.labels import ESCALATION, LOW, MOOD, NO_CHANGE, SWITCH, Floats
+from models.heads import Features
+from models.labels import ESCALATION, LOW, NO_CHANGE, SWITCH
 from models.recipe.corpus import Example
 from models.timeline import DAY
+from models.training.people import Timeline
 
-_MILD = 0.35
-
-
-@dataclass(frozen=True)
-class Timeline:
-    signals: Floats
-    times: list[float]
-    changes: list[int] | None
-    severities: list[int]  # The rating of each post, or of its author.
+_EXTREME = 2
+# A person keeps to one voice: comments, posts about their own life, or lists of feelings.
+_VOICES = (
+    {"goemotions"},
+    {"check_ins", "diaries"},
+    {"check_ins", "diaries", "lists"},
+    {"lists"},
+    {"check_ins", "diaries", "everyday", "lookalikes", "worries"},
+)
 
 
 class Composer:
-    def __init__(self, examples: Sequence[Example], signals: Floats, blur: float = 0) -> None:
-        """``blur`` is noise on the mood, which the encoder reads too well in its training text."""
-        self._blur = blur
-        self._signals = signals
-        self._severities = [example.severity or LOW for example in examples]
-        self._risky = [index for index, severity in enumerate(self._severities) if severity]
-        # Two voices, for a person keeps to one: short comments, or posts about their own life.
-        self._voices = [
-            _by_mood(examples, {"goemotions"}),
-            _by_mood(examples, {"diaries", "everyday", "lookalikes"}),
-        ]
+    def __init__(self, examples: Sequence[Example], posts: Sequence[Features]) -> None:
+        self._rated = list(zip(posts, (e.severity or LOW for e in examples), strict=True))
+        self._risky = [pair for pair in self._rated if pair[1] != LOW]
+        self._voices = [_by_mood(examples, sources) for sources in _VOICES]
 
-    def timeline(self, change_rate: float) -> Timeline:
-        length = random.choice([random.randint(2, 15), random.randint(10, 50), 130])
-        moods, changes = zip(*islice(_walk(change_rate), length), strict=True)
-        voice = random.choices(self._voices, weights=[1, 2])[0]
+    def timeline(self, steady: bool = False) -> Timeline:
+        length = random.choice([random.randint(2, 15), random.randint(10, 50), 122])
+        if steady:
+            ratings = [random.randint(-_EXTREME, _EXTREME)] * length
+        else:
+            ratings = list(islice(_ratings(), length))
+        voice = random.choice(self._voices)
         risk = random.choice([0, 0, 0.15, 0.5])
-        posts = [
-            random.choice(self._risky)
-            if mood < -0.65 and random.random() < risk
-            else random.choice(voice[round(min(0.8, max(-0.8, mood)) * 10)])
-            for mood in moods
-        ]
-        severities = [self._severities[post] for post in posts]
-        signals = self._signals[posts]
-        noise = [random.gauss(0, self._blur) for _ in posts]
-        signals[:, MOOD] = (signals[:, MOOD] + noise).clip(-1, 1)
-        return Timeline(signals, posting_times(length), list(changes), severities)
+        # What people write shows only roughly how they would rate their mood.
+        mood_per_step, scatter = random.uniform(0.2, 0.45), random.uniform(0.1, 0.4)
+        rated = []
+        for rating in ratings:
+            tenth = round(10 * random.gauss(mood_per_step * rating, scatter))
+            if rating == -_EXTREME and random.random() < risk:
+                rated.append(random.choice(self._risky))
+            else:
+                rated.append(self._rated[random.choice(voice[min(8, max(-8, tenth))])])
+        posts, severities = zip(*rated, strict=True)
+        return Timeline(posts, posting_times(length), changes_in(ratings), severities)
+
+
+def changes_in(ratings: Sequence[int]) -> list[int]:
+    changes = [NO_CHANGE] * len(ratings)
+    for index in range(1, len(ratings)):
+        rating, previous = ratings[index], ratings[index - 1]
+        if abs(rating - previous) >= 3:
+            changes[index] = SWITCH
+        elif abs(rating) == _EXTREME and rating != previous:
+            changes[index] = ESCALATION
+            if index > 1 and 2 * previous == rating and ratings[index - 2] == 0:
+                changes[index - 1] = ESCALATION
+    return changes
 
 
 def posting_times(count: int) -> list[float]:
-    pace = DAY * random.choice([0.0, 0.02, 0.3, 1, 1, 3])
+    pace = DAY * random.choice([0.0, 0.02, 0.3, 0.3, 1, 1, 3])
     return list(accumulate(pace * random.expovariate(1) for _ in range(count)))
 
 
-def _walk(change_rate: float) -> Iterator[tuple[float, int]]:
-    level, noise = random.uniform(-0.75, 0.75), random.uniform(0.05, 0.2)
-    yield level, NO_CHANGE
+def _ratings() -> Iterator[int]:
+    level, swing = random.gauss(0.1, 0.8), 0.0
+    if random.random() < 0.6:
+        scatter, upheaval = random.uniform(0.6, 1.5), 0.02
+    else:
+        scatter, upheaval = random.uniform(0.1, 0.5), random.uniform(0.03, 0.2)
     while True:
-        if random.random() >= change_rate:
-            level = level * 0.97 + random.gauss(0, 0.03)
-            yield level + random.gauss(0, noise), NO_CHANGE
-        elif abs(level) > _MILD or (abs(level) > 0.2 and random.random() < 0.4):
-            level = -np.sign(level) * random.uniform(0.25, 0.85)
-            yield level, SWITCH
-        else:
-            side = np.sign(level + random.gauss(0, 0.15))
-            path = np.linspace(level, side * random.uniform(0.75, 0.95), random.randint(3, 5))
-            yield from ((mood, ESCALATION) for mood in path[1:])
-            level = path[-1]
+        levels = [level]
+        if random.random() < upheaval:
+            if abs(level) > 0.7:
+                levels = [-np.sign(level) * random.uniform(1, 2.3)]
+            else:
+                levels = np.linspace(level, random.choice([-2.3, 2.3]), random.randint(3, 4))[
+                    1:
+                ].tolist()
+        for level in levels:
+            swing = 0.3 * swing + random.gauss(0, scatter)
+            yield min(_EXTREME, max(-_EXTREME, round(level + swing)))
+        level *= 0.97
 
 
 def _by_mood(examples: Sequence[Example], sources: set[str]) -> dict[int, list[int]]:

@@ -8,11 +8,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
+from typing import Literal
 
 from models.labels import EMOTIONS, LOW, SEVERITIES
 from models.recipe.repairs import repair
 
 WRITTEN = Path(__file__).with_name("written")
+# Model-labelled. It covers the training users' posts up to this length, and lists those not low.
+_FORUM_LABELS = Path(__file__).with_name("forum_labels.tsv")
+_LABELLED_WORDS = 200
+
+Split = Literal["training", "validation", "test"]
 
 # Each GoEmotions label: how good or bad it says that the writer feels, and its family.
 _GOEMOTIONS: dict[str, tuple[float, str | None]] = {
@@ -55,18 +61,26 @@ class Example:
 
     source: str
     text: str
-    held_out: bool
+    split: Split
     mood: float | None = None
     emotions: tuple[bool, ...] | None = None
     severity: int | None = None
+    kind: str = ""  # Within its source: a kind of writing, or a level such as ``cssrs3``.
+    author_severity: int | None = None
+
+    @property
+    def level(self) -> int | None:
+        return int(self.kind[-1]) if self.kind.startswith("cssrs") else None
+
+    def unrated(self) -> "Example":
+        return Example(self.source, self.text, self.split)
 
 
 @dataclass(frozen=True)
 class RatedUser:
-    texts: list[str]
+    posts: list[Example]
     severity: int
-    supportive: bool
-    held_out: bool
+    split: Split
 
 
 @dataclass(frozen=True)
@@ -77,19 +91,18 @@ class Corpus:
 
 def load(data: Path) -> Corpus:
     users = list(_cssrs_users(data))
-    forum = [
-        Example("supporters", text, user.held_out, severity=_low_unless_in_doubt(text))
-        if user.supportive
-        else Example("forum", text, user.held_out)
-        for user in users
-        for text in user.texts
-    ]
-    rated = [*_goemotions(data), *_cssrs_posts(data), *_reactions(data), *_written()]
-    return Corpus(rated + forum, users)
+    rated = [*_goemotions(data), *_cssrs_posts(data), *_reactions(data), *written()]
+    return Corpus(rated + [post for user in users for post in user.posts], users)
 
 
-def _held_out(key: str, one_in: int = 5) -> bool:
-    return zlib.crc32(key.encode()) % one_in == 0
+def split_of(user_id: str) -> Split:
+    """A fifth of a forum's users are for testing, and a tenth for validation."""
+    digit = zlib.crc32(user_id.encode()) % 10
+    return "test" if digit % 5 == 0 else "validation" if digit == 1 else "training"
+
+
+def _split_of_text(text: str) -> Split:
+    return "training" if zlib.crc32(text.encode()) % 8 else "validation"
 
 
 def _low_unless_in_doubt(text: str) -> int | None:
@@ -113,7 +126,7 @@ def _goemotions(data: Path) -> Iterator[Example]:
                 yield Example(
                     "goemotions",
                     text.replace("[NAME]", "Sam"),
-                    held_out=split == "dev",
+                    "validation" if split == "dev" else "training",
                     mood=fmean(mood for mood, _ in labels),
                     emotions=tuple(any(e == family for _, family in labels) for e in EMOTIONS),
                     severity=_low_unless_in_doubt(text),
@@ -125,33 +138,43 @@ def _cssrs_posts(data: Path) -> Iterator[Example]:
         # From 1 up, the scale starts at a wish to be dead. A post rated 0 may have any mood.
         mood = None if row["cssrs"] == "0" else -0.8 if row["severity"] == "low" else -0.9
         severity = SEVERITIES.index(row["severity"])
-        yield Example("cssrs", row["text"], _held_out(row["user_id"]), mood, severity=severity)
+        split, kind = split_of(row["user_id"]), f"cssrs{row['cssrs']}"
+        yield Example("cssrs", row["text"], split, mood, severity=severity, kind=kind)
 
 
 def _cssrs_users(data: Path) -> Iterator[RatedUser]:
+    labels = {row["post_id"]: row["severity"] for row in _rows(_FORUM_LABELS)}
+
+    def post(row: dict[str, str]) -> Example:
+        text, split = repair(row["text"]), split_of(row["user_id"])
+        severity = None
+        if row["user_cssrs"] == "supportive":
+            severity = _low_unless_in_doubt(text)
+        elif split == "training" and len(text.split()) <= _LABELLED_WORDS:
+            label = labels.get(row["post_id"], "low")
+            severity = None if label == "unsure" else SEVERITIES.index(label)
+        source, author = (
+            "forum_risk" if severity else "forum",
+            SEVERITIES.index(row["user_severity"]),
+        )
+        return Example(source, text, split, severity=severity, author_severity=author)
+
     for user_id, group in groupby(_rows(data / "cssrs_users.csv"), lambda row: row["user_id"]):
         rows = list(group)
-        yield RatedUser(
-            [repair(row["text"]) for row in rows],
-            SEVERITIES.index(rows[0]["user_severity"]),
-            rows[0]["user_cssrs"] == "supportive",
-            _held_out(user_id),
-        )
+        severity = SEVERITIES.index(rows[0]["user_severity"])
+        yield RatedUser([post(row) for row in rows], severity, split_of(user_id))
 
 
 def _reactions(data: Path) -> Iterator[Example]:
     for row in _rows(data / "empathic_reactions.csv"):
         mood = -0.1 - 0.07 * (float(row["distress"]) - 1)  # Distress runs from 1 to 7.
-        yield Example("reactions", row["text"], _held_out(row["text"]), mood, severity=LOW)
+        yield Example("reactions", row["text"], _split_of_text(row["text"]), mood, severity=LOW)
 
 
-def _written() -> Iterator[Example]:
+def written() -> Iterator[Example]:
+    """The model-written posts, which come with the package."""
     for path in sorted(WRITTEN.glob("*.tsv")):
         for row in _rows(path):
-            yield Example(
-                path.stem,
-                row["text"],
-                _held_out(row["text"], one_in=8),
-                float(row["mood"]),
-                severity=SEVERITIES.index(row["severity"]),
-            )
+            text, severity = row["text"], SEVERITIES.index(row["severity"])
+            split, mood = _split_of_text(text), float(row["mood"])
+            yield Example(path.stem, text, split, mood, severity=severity, kind=row["kind"])

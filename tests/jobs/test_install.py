@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.outside import BIN, Site, json_lines
-from tests.posts import ROOT, SEVERE, post, write_jsonl
+from tests.posts import ROOT, SEVERE, labelled, post, write_jsonl
 
 
 def call(*command, **options):
@@ -54,6 +54,9 @@ def test_an_install_runs_the_demo_and_the_worker(source, tmp_path, broker):
     with Site(tmp_path / "elsewhere", broker, programs=venv / "bin") as site:
         site.env |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": os.devnull}
         assert json_lines(site.command("demo").stdout)
+        file = write_jsonl(site.folder / "labelled", labelled(6))
+        assert "The report is in" in site.command("backtest", file).stdout
+        assert "torch extra" in site.command("train", file, "--out", "model", check=False).stderr
         site.worker()
         site.command("send", write_jsonl(site.folder / "posts", [post("a", 0, SEVERE)]))
         site.wait_for_count("alerts", 1)

@@ -3,21 +3,24 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from models.bundle import STARTER, Bundle, ModelError
 from models.encoder import pick_device
 from models.encoder_onnx import OnnxEncoder
 from models.encoder_torch import TorchEncoder
-from models.labels import LOW, MOOD, SIGNALS
+from models.labels import LOW, MOOD, SEVERITY, SIGNALS, SWITCH
 from models.labels import SEVERE as SEVERE_LEVEL
 from models.legibility import why_unreadable
+from models.model import Model
 from models.text import Chunker, normalise
 from models.timeline import DAY, WindowLimits, network_inputs
-from models.timeline_torch import TimelineNetwork
+from models.timeline_torch import TimelineNetwork, load
 from tests.posts import CALM, HAPPY, SAD, SEVERE, written
 
 
@@ -79,12 +82,16 @@ def test_onnx_and_torch_encoders_agree(bundle):
 
 
 def test_onnx_and_padded_torch_timelines_agree(bundle, model):
-    network = TimelineNetwork().eval()
-    network.load_state_dict({k: torch.tensor(v) for k, v in bundle.timeline.items()})
+    network = load(TimelineNetwork(), bundle.timeline)
     rng = np.random.default_rng(0)
     windows = [(rng.random((n, SIGNALS), np.float32), np.arange(n) * DAY) for n in (1, 7, 122)]
+    posts = pad_sequence([torch.tensor(network_inputs(*window)) for window in windows], True)
     with torch.no_grad():
-        change, severity = network([torch.tensor(network_inputs(*window)) for window in windows])
+        change, live, _, severity = network(posts, torch.tensor([[1], [7], [122]]))
+    signals, times = windows[1]
+    for end in range(1, 8):
+        as_last = model.read(signals[:end], times[:end]).change[-1]
+        assert np.allclose(as_last, live[1, end - 1].softmax(-1), atol=1e-4)
     for row, (signals, times) in enumerate(windows):
         reading = model.read(signals, times)
         assert np.allclose(reading.change, change[row, : len(times)].softmax(-1), atol=1e-4)
@@ -130,13 +137,25 @@ def test_a_saved_model_keeps_its_version(bundle, tmp_path):
     assert Bundle.load(tmp_path).version == bundle.version
 
 
+def test_a_model_of_format_1_opens(tmp_path):
+    """The samples are never written again. The encoder's file has the same form, and is large."""
+    folder = shutil.copytree(STARTER, tmp_path / "model")
+    shutil.copytree(Path(__file__).with_name("version_1"), folder, dirs_exist_ok=True)
+    old = Model.load(folder, "cpu")
+    assert (old.thresholds.change, old.thresholds.moderate) == (0.6, 0.3)
+    signals = np.zeros((6, SIGNALS), np.float32)
+    signals[:, MOOD], signals[:, SEVERITY] = [0.7] * 5 + [-0.7], [1, 0, 0]
+    assert old.thresholds.changes_of(old.read(signals, np.arange(6) * DAY).change)[-1] == SWITCH
+    assert len(old.encode([CALM])) == 1
+
+
 def test_a_broken_or_newer_model_is_refused(tmp_path):
     folder = shutil.copytree(STARTER, tmp_path / "model")
     (folder / "timeline.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="not a whole model folder"):
         Bundle.load(folder)
-    (folder / "model.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(ModelError, match="format 2"):
+    (folder / "model.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(ModelError, match="format 3"):
         Bundle.load(folder)
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -5,47 +6,51 @@ from rich.progress import Progress
 from transformers import set_seed
 
 from models.bundle import STARTER, Bundle
-from models.encoder_torch import dequantise
-from models.labels import CHANGES, MOOD
-from models.model import Model
+from models.encoder import Encoder
+from models.encoder_torch import quantise
+from models.labels import MOOD, SIGNALS
 from models.recipe import corpus
-from models.recipe.compose import Composer
-from models.recipe.fit_encoder import EncoderPlan, fit_encoder
-from models.recipe.fit_timeline import fit_timeline
+from models.recipe.compose import Composer, changes_in
+from models.recipe.fit_encoder import EncoderPlan, Reader, fit_encoder
 from models.recipe.repairs import repair
 from models.text import Chunker
-from tests.posts import HAPPY, SAD, written
+from models.timeline_torch import export
+from tests.posts import HAPPY, SAD
 
 
-def diaries():
-    rows = written("diaries")
-    return [corpus.Example("diaries", r["text"], False, float(r["mood"]), None, 0) for r in rows]
-
-
-def test_one_seed_trains_one_working_model(model):
-    starter, examples = Bundle.load(STARTER), diaries()
-    shape, plan = replace(starter.shape, layers=1), EncoderPlan(layers=1, epochs=1)
-    signals = np.stack([post.signals for post in model.encode([e.text for e in examples])])
-    voices = examples + [replace(example, source="goemotions") for example in examples]
-    composer = Composer(voices, np.vstack([signals, signals]))
-    composer._risky = [0]
+def test_one_seed_teaches_one_working_encoder(checkpoints):
+    starter = Bundle.load(STARTER)
+    examples = list(corpus.written())[::40]
+    shape, plan = replace(starter.shape, layers=1), EncoderPlan(checkpoints / "bert", 1, 2, 5e-4)
 
     def train():
         set_seed(3)
-        base, quiet = dequantise(starter.shape, starter.encoder), Progress(disable=True)
-        chunk = Chunker(starter.tokenizer, 128)
-        encoder, heads = fit_encoder(base, chunk, shape, examples, plan, quiet)
-        timeline = fit_timeline(lambda: composer.timeline(0.2), 5, quiet)
-        return replace(starter, shape=shape, encoder=encoder, heads=heads, timeline=timeline)
+        teacher, student = Reader(plan), Reader(plan)
+        for reader, its_teacher in ((teacher, None), (student, teacher)):
+            chunk = Chunker(starter.tokenizer, 128)
+            fit_encoder(reader, its_teacher, chunk, examples, plan, Progress(disable=True))
+        heads = {name: array[:SIGNALS] for name, array in export(student.heads).items()}
+        return replace(starter, shape=shape, encoder=quantise(student.bert, shape), heads=heads)
 
     first = train()
     assert train().version == first.version
-    happy, sad = Model(first, "cpu").encode([HAPPY, SAD])
+    happy, sad = Encoder(first, "cpu")([HAPPY, SAD])
     assert happy.signals[MOOD] > sad.signals[MOOD]
-    assert {c for _ in range(30) for c in composer.timeline(0.2).changes} == set(
-        range(len(CHANGES))
-    )
-    assert {c for _ in range(30) for c in composer.timeline(0).changes} == {0}
+
+
+def test_the_rule_for_composed_changes():
+    assert changes_in([0, 1, 2, 2, -1, 1, -2, 0, -2]) == [0, 2, 2, 0, 1, 0, 1, 0, 2]
+
+
+def test_composed_timelines_change_about_as_often_as_diaries_do():
+    examples = [
+        replace(e, source=s) for e in corpus.written() for s in (e.source, "goemotions", "lists")
+    ]
+    composer = Composer(examples, examples)
+    set_seed(0)
+    shares = np.bincount([c for _ in range(300) for c in composer.timeline().changes])
+    assert np.allclose(shares / shares.sum(), [0.82, 0.07, 0.11], atol=0.03)
+    assert not any(any(composer.timeline(steady=True).changes) for _ in range(30))
 
 
 def test_the_publishers_medical_terms_are_undone():
@@ -54,6 +59,13 @@ def test_the_publishers_medical_terms_are_undone():
     )
 
 
-def test_the_hard_posts_are_not_trained_on(datasets):
-    hard = {row["text"].lower() for row in corpus._rows(datasets / "hard_posts.csv")}
-    assert not hard & {example.text.lower() for example in corpus.load(datasets).examples}
+def test_no_seven_words_of_a_hard_post_are_trained_on(datasets):
+    def phrases(text):
+        words = re.findall(r"[a-z0-9]+", re.sub("['\u2019]", "", text.lower()))
+        return {tuple(words[start : start + 7]) for start in range(max(1, len(words) - 6))}
+
+    hard = set().union(*(phrases(row["text"]) for row in corpus._rows(datasets / "hard_posts.csv")))
+    assert not any(hard & phrases(example.text) for example in corpus.written())
+    assert not {row["text"] for row in corpus._rows(datasets / "hard_posts.csv")} & {
+        example.text for example in corpus.load(datasets).examples
+    }

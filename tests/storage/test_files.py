@@ -47,15 +47,16 @@ def times(tmp_path, *dates, **options):
         "\n" + json.dumps(AS_JSON) + "\r\n\n",
         json.dumps(AS_JSON, ensure_ascii=False).encode("utf-16"),
         json.dumps([AS_JSON]),
+        json.dumps({"userId": 5, "body": "other", "content": "other", **AS_JSON}),
         json.dumps([AS_JSON], indent=2),
         json.dumps(AS_JSON, indent=2),
-        json.dumps({"count": 1, "posts": [AS_JSON]}),
+        json.dumps({"id": 1, "posts": [AS_JSON]}),
         json.dumps({"posts": [AS_JSON]}, indent=2),
         json.dumps({"author": "007", "id": 1, "createdAt": 1772355600000, "selftext": TEXT}),
         f"sep=;\nAuthor;ID;created_utc;Body\n007;1;1772355600.0;{TEXT}\nAuthor;ID;created_utc;Body",
         f'User,Id,Date,Time,Message\n007,1,1 March 2026,9:00 AM,"{TEXT}"',
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     [clean], [other] = read(tmp_path, CLEAN), read(tmp_path, content)
@@ -178,7 +179,9 @@ def test_the_order_of_day_and_month_is_never_guessed(tmp_path):
 
 
 def test_an_incomplete_date_is_rejected_without_being_quoted(tmp_path):
-    causes = times(tmp_path, "March 2026", "9:00", "1 March 2026 9:00 IST", "my secret", "2026")
+    causes = times(
+        tmp_path, "March 2026", "9:00", "1 March 2026 9:00 IST", "my secret", "2026", "9" * 400
+    )
     assert all(cause.startswith("timestamp: ") and "secret" not in cause for cause in causes)
 
 

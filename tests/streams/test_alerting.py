@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from models.labels import ESCALATION, MODERATE, MOOD, NO_CHANGE, SWITCH
+from models.labels import ESCALATION, MODERATE, MOOD, NO_CHANGE, SIGNALS, SWITCH
 from models.timeline import Reading
 from streams.alerting import change_alerts, severity_alert
-from streams.timelines import MOMENT
+from streams.timelines import moment_type
 
 CODES = {".": NO_CHANGE, "S": SWITCH, "E": ESCALATION}
 
 
 def moments(count):
-    window = np.zeros(count, MOMENT)
+    window = np.zeros(count, moment_type(SIGNALS))
     window["id"] = window["time"] = range(count)
     return window
 

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. None holds a post's text or a person's id."""

@@ -1,0 +1,1 @@
+"""Fits a timeline model to labelled people."""
