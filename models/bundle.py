@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from models.labels import ESCALATION, LOW, MODERATE, NO_CHANGE, SEVERE, SWITCH, Floats
 from models.paper.profile import PaperProfile
 
-FORMAT = 2  # Format 1 is the same without ``paper``.
+FORMAT = 2  # Format 1 is the same without ``paper`` and ``halvings``.
 STARTER = Path(__file__).with_name("starter")
 
 Weights = dict[str, NDArray[Any]]
@@ -31,6 +31,9 @@ class EncoderShape:
     width: int
     attention_heads: int
     chunk_tokens: int
+    # After each of the first so many layers, neighbouring tokens are averaged in pairs. Left out
+    # of the repr, on which the versions of format 1 depend.
+    halvings: int = field(default=0, repr=False)
 
 
 @dataclass(frozen=True)

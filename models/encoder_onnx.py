@@ -39,7 +39,10 @@ def _cores() -> int:
 
 
 def _graph(shape: EncoderShape) -> str:
-    layers = "".join(_layer(index, shape.attention_heads) for index in range(shape.layers))
+    layers = "".join(
+        _layer(n, shape.attention_heads) + _hand_on(n, halved=n < shape.halvings)
+        for n in range(shape.layers)
+    )
     return f"""
     encoder (int64[1, tokens] ids) => (float[1, {shape.width}] vector)
     <int64[1] first = {{0}}, int64[1] token_axis = {{1}}, int64[1] last_axis = {{2}}> {{
@@ -80,5 +83,15 @@ def _layer(n: int, heads: int) -> str:
         wide{n} = {linear("intermediate.dense", f"y{n}")}
         active{n} = com.microsoft.Gelu (wide{n})
         narrow{n} = {linear("output.dense", f"active{n}")}
-        x{n + 1} = {add_and_norm("output", f"narrow{n}", f"y{n}")}
+        z{n} = {add_and_norm("output", f"narrow{n}", f"y{n}")}
+    """
+
+
+def _hand_on(n: int, halved: bool) -> str:
+    if not halved:
+        return f"x{n + 1} = Identity (z{n})"
+    return f"""
+        plane{n} = Unsqueeze (z{n}, first)
+        pairs{n} = AveragePool <kernel_shape = [2, 1], strides = [2, 1], ceil_mode = 1> (plane{n})
+        x{n + 1} = Squeeze (pairs{n}, first)
     """

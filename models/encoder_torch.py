@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ class TorchEncoder:
         precision = torch.float16 if self._device.type == "cuda" else torch.float32
         self._bert: torch.nn.Module = dequantise(shape, weights)
         self._bert.to(self._device, precision).eval()
+        self._halvings = shape.halvings
         self._turn = threading.Lock()
 
     @torch.inference_mode()
@@ -43,7 +45,7 @@ class TorchEncoder:
                 for start in range(0, len(indices), rows):
                     batch = [chunks[index] for index in indices[start : start + rows]]
                     ids, mask = pad(batch, rows, length, self._device)
-                    vectors.append(embed(self._bert, ids, mask)[: len(batch)])
+                    vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
                 order += indices
             return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
 
@@ -60,10 +62,26 @@ def pad(
     return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
 
-def embed(bert: torch.nn.Module, ids: Tensor, mask: Tensor) -> Tensor:
+def embed(bert: torch.nn.Module, ids: Tensor, mask: Tensor, halvings: int = 0) -> Tensor:
     """The mean of each chunk's token vectors."""
-    tokens: Tensor = bert(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-    return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+    if halvings:
+        tokens, mask = _read_halving(cast(BertModel, bert), ids, mask, halvings)
+    else:
+        tokens = bert(input_ids=ids, attention_mask=mask).last_hidden_state
+    return (tokens.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def _read_halving(
+    bert: BertModel, ids: Tensor, mask: Tensor, halvings: int
+) -> tuple[Tensor, Tensor]:
+    tokens = bert.embeddings(ids)
+    for n, layer in enumerate(bert.encoder.layer):
+        tokens = layer(tokens, mask[:, None, None].to(tokens.dtype).log())
+        if n < halvings:
+            left, right = tokens[:, ::2], tokens[:, 1::2]
+            tokens = torch.where(mask[:, 1::2, None], (left + right) / 2, left)
+            mask = mask[:, ::2]
+    return tokens, mask
 
 
 def has_bfloat16(device: torch.device) -> bool:

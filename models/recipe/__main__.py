@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import torch
 import typer
 from rich.console import Console
 from rich.progress import Progress
@@ -16,7 +15,7 @@ from transformers.utils import logging
 
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
-from models.encoder_torch import has_bfloat16, quantise
+from models.encoder_torch import quantise
 from models.labels import SIGNALS
 from models.recipe import corpus
 from models.recipe.fit_encoder import STUDENT, TEACHER, Reader, fit_encoder
@@ -57,16 +56,16 @@ def main(
 def _with_encoder(
     texts: corpus.Corpus, work: Path, seed: int, device: str, progress: Progress
 ) -> Bundle:
-    tokenizer = AutoTokenizer.from_pretrained(STUDENT.base).backend_tokenizer  # The teacher's too.
+    tokenizer = AutoTokenizer.from_pretrained(STUDENT.base).backend_tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
     examples = [example for example in texts.examples if example.split == "training"]
     teacher = None
-    for name, plan in (("teacher", TEACHER), ("student", STUDENT)):
+    # Once the student is trained, nothing needs the teacher.
+    stages = [("teacher", TEACHER), ("student", STUDENT)]
+    for name, plan in stages[(work / "student.safetensors").exists() :]:
         seed_all(seed)
         reader, checkpoint = Reader(plan).to(device), work / f"{name}.safetensors"
-        if teacher and has_bfloat16(torch.device(device)):
-            teacher.bert.bfloat16()
         if checkpoint.exists():
             load_model(reader, checkpoint)
         else:
@@ -74,10 +73,12 @@ def _with_encoder(
                 reader, teacher, Chunker(tokenizer, _CHUNK_TOKENS), examples, plan, progress
             )
             save_model(reader, str(checkpoint))
-        teacher = reader
+        teacher = reader.eval()
 
     config = reader.bert.config
-    shape = EncoderShape(plan.layers, config.hidden_size, config.num_attention_heads, _CHUNK_TOKENS)
+    shape = EncoderShape(
+        plan.layers, config.hidden_size, config.num_attention_heads, _CHUNK_TOKENS, plan.halvings
+    )
     heads = {name: array[:SIGNALS] for name, array in export(reader.heads).items()}
     return Bundle(
         "starter", shape, Thresholds(), tokenizer, quantise(reader.bert, shape), heads, {}
