@@ -14,12 +14,15 @@ from jobs.commands import (
     evaluate,
     forget,
     hierarchy,
+    jobs,
     kafka,
+    models,
     reproduce,
     run,
     send,
     sql,
     train,
+    up,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -27,6 +30,7 @@ for command in (
     demo.demo,
     run.run,
     sql.sql,
+    up.up,
     kafka.kafka,
     send.send,
     alerts.alerts,
@@ -39,6 +43,8 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(models.app, name="models")
 
 
 def _show_version(asked: bool) -> None:

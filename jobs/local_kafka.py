@@ -77,6 +77,7 @@ def running(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            start_new_session=True,  # Its owner stops it, once its clients have finished.
         )
     try:
         deadline = time.monotonic() + _START_SECONDS

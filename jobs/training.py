@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from jobs.terminal import err, progress_bar
 from models.bundle import STARTER, Bundle
-from models.encoder import Encoder, require_torch
+from models.encoder import require_torch
 from models.model import Model
 from models.paper.profile import PaperProfile
 from models.training.people import learnable
 from streams.history import Author, History, Outcome
-from streams.loading import load_bundle, window_limits
+from streams.loading import encoder_for, load_model, window_limits
 from streams.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,12 +35,13 @@ def make_trainer(history: History, settings: Settings, request: Request) -> "Tra
     require_torch("Training")
     from models.training.trainer import Trainer
 
-    base = replace(load_bundle(settings), name="trained")
+    serving = load_model(settings)
+    base = replace(serving.bundle, name="trained", thresholds=serving.thresholds)
     if request.paper:
         base = replace(base, name=request.paper.variant, paper=request.paper, timeline={})
     elif base.paper:
         base = replace(base, paper=None, timeline=Bundle.load(STARTER).timeline)
-    encoder = Encoder(base, settings.device, settings.threads)
+    encoder = encoder_for(base, settings, serving.encode)
     limits = window_limits(settings)
     return Trainer(base, encoder, request.scratch, request.seed, request.epochs, limits)
 

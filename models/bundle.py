@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,13 +78,13 @@ class Bundle:
     timeline: Weights
     paper: PaperProfile | None = None
 
-    @property
+    @cached_property
     def encoder_version(self) -> str:
         return _digest(
             self.encoder, (self.shape, self.paper.checkpoints) if self.paper else self.shape
         )
 
-    @property
+    @cached_property
     def version(self) -> str:
         rest = _digest(self.heads | self.timeline, (self.encoder_version, self.thresholds))
         return f"{self.name}-{rest}"

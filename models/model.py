@@ -12,8 +12,12 @@ from models.timeline import Reading, TimelineReader, Times
 
 
 class Model:
-    def __init__(self, bundle: Bundle, encoder: Encoder) -> None:
+    def __init__(
+        self, bundle: Bundle, encoder: Encoder, thresholds: Thresholds | None = None
+    ) -> None:
+        """Other ``thresholds`` than the bundle's give it a version of its own."""
         self.bundle = bundle
+        bundle = replace(bundle, thresholds=thresholds or bundle.thresholds)
         self.version = bundle.version
         self.thresholds = bundle.thresholds
         self.encode = encoder.with_heads_of(bundle)
@@ -31,7 +35,7 @@ class Model:
             self.read = TimelineReader(bundle.timeline)
 
     def with_thresholds(self, thresholds: Thresholds) -> "Model":
-        return Model(replace(self.bundle, thresholds=thresholds), self.encode)
+        return Model(self.bundle, self.encode, thresholds)
 
     @classmethod
     def load(

@@ -14,6 +14,7 @@ class Changes:
         self.ledger = ledger.model_copy(deep=True) if ledger else Ledger()
         self.rows: dict[type[Row], dict[int, Row | None]] = defaultdict(dict)  # None removes.
         self.forwarded: list[Event] = []  # Events that belong to another partition.
+        self.withdraws = False  # Whether someone who could be trained on no longer can.
 
     def new_id(self, kind: type[Row]) -> int:
         number = self.ledger.next_ids.get(kind.table, 0)

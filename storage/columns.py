@@ -7,8 +7,7 @@ from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 import pyarrow as pa
-
-from storage.rows import Row
+from pydantic import BaseModel
 
 _ARROW_TYPES = {
     bool: pa.bool_(),
@@ -23,7 +22,7 @@ _ARROW_TYPES = {
 
 
 @cache
-def _schema(kind: type[Row]) -> pa.Schema:
+def _schema(kind: type[BaseModel]) -> pa.Schema:
     return pa.schema((name, _arrow_type(f.annotation)) for name, f in kind.model_fields.items())
 
 
@@ -33,5 +32,5 @@ def _arrow_type(annotation: Any) -> pa.DataType:
     return _ARROW_TYPES[str if get_origin(annotation) is Literal else annotation]
 
 
-def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
+def to_arrow(kind: type[BaseModel], rows: Sequence[BaseModel]) -> pa.Table:
     return pa.Table.from_pylist([vars(row) for row in rows], _schema(kind))

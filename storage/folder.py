@@ -40,6 +40,27 @@ class DataFolder:
     def views(self) -> Path:
         return self.root / "views.duckdb"
 
+    def stamp(self, partition: int) -> Path:
+        """It names a partition's publication, and is absent while the files are being replaced."""
+        return self.published / f".stamp-{partition}"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.root / "snapshots"
+
+    @property
+    def registry(self) -> Path:
+        return self.root / "registry"
+
+    @property
+    def operations(self) -> Path:
+        """The SQLite file of all that has several writers."""
+        return self.root / "operations.sqlite"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
     @property
     def kafka(self) -> Path:
         return self.root / "kafka"
@@ -81,8 +102,11 @@ class DataFolder:
 
 def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{uuid4().hex}")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    draft.write_bytes(content)
+    sync(draft)
     draft.replace(path)
+
+
+def sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())

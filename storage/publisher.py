@@ -12,12 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
+from storage import snapshots
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.folder import DataFolder
-from storage.rows import Ledger, Post, Score
+from storage.rows import Ledger, Post, Score, Vectors
 from storage.store import Store
-from storage.views import VIEWS, View, write_catalog
+from storage.views import PRIVATE, VIEWS, View, write_catalog
 
 SEGMENT_ROWS = 8192
 ABANDONED_SECONDS = 300
@@ -26,9 +27,12 @@ ABANDONED_SECONDS = 300
 class Publisher:
     def __init__(self, store: Store, folder: DataFolder, partition: int, ledger: Ledger) -> None:
         self._store = store
+        self._folder = folder
         self._root = folder.published
         self._partition = partition
         self._stale: set[tuple[View, int]] = set()
+        self._commits = ledger.commits
+        self._withdrawn = True  # The last owner may have died before it reached the snapshots.
 
         _fence(folder, partition)
         self._drafts = self._root / f".drafts-{partition}-{uuid4().hex}"
@@ -37,11 +41,12 @@ class Publisher:
         self._seal = self._root / f".sealed-{partition}"
         sealed = self._seal.exists() and self._seal.read_text() == str(ledger.commits)
         self._seal.unlink(missing_ok=True)
-        for view in VIEWS:
-            rows = ledger.next_ids.get((Post if view.rows is Score else view.rows).table, 0)
+        for view in VIEWS + PRIVATE:
+            numbered_as = Post if view.rows in (Score, Vectors) else view.rows
+            rows = ledger.next_ids.get(numbered_as.table, 0)
             due = {self._file(view, n): n for n in range(rows // SEGMENT_ROWS + 1)}
-            (self._root / view.rows.table).mkdir(exist_ok=True)
-            present = set(self._root.glob(f"{view.rows.table}/{partition}-*"))
+            (self._root / view.name).mkdir(exist_ok=True)
+            present = set(self._root.glob(f"{view.name}/{partition}-*"))
             for file in present - due.keys():
                 file.unlink()
             self._stale |= {
@@ -51,7 +56,9 @@ class Publisher:
         write_catalog(folder)
 
     def note(self, changes: Changes) -> None:
-        for view in VIEWS:
+        self._commits = changes.ledger.commits
+        self._withdrawn |= changes.withdraws
+        for view in VIEWS + PRIVATE:
             ids = changes.rows.get(view.rows, ())
             self._stale.update((view, segment) for segment in {n // SEGMENT_ROWS for n in ids})
 
@@ -63,12 +70,27 @@ class Publisher:
                 f"Another worker has taken over partition {self._partition}, or {self._root} was "
                 "removed. Nothing is lost: start this one again."
             ) from None
-        draft = self._drafts / "segment"
+        if self._stale:
+            self._replace_stale()
+        if self._withdrawn:
+            snapshots.withdraw(self._folder)
+            self._withdrawn = False
+
+    def _replace_stale(self) -> None:
+        files = {}
         for view, segment in self._stale:
-            first = segment * SEGMENT_ROWS
-            rows = f"id BETWEEN {first} AND {first + SEGMENT_ROWS - 1} AND {view.condition}"
-            self._store.export(f"SELECT {view.columns} FROM {view.rows.table} WHERE {rows}", draft)
-            draft.replace(self._file(view, segment))
+            first, draft = segment * SEGMENT_ROWS, self._drafts / f"{view.name}-{segment}"
+            within = f"BETWEEN {first} AND {first + SEGMENT_ROWS - 1}"
+            self._store.export(view.query.format(within=within), draft)
+            files[draft] = self._file(view, segment)
+        stamp = self._folder.stamp(self._partition)
+        (self._drafts / "stamp").write_text(f"{self._commits} {uuid4().hex}")
+        # Moved away, not unlinked, so that an owner that has been fenced fails here.
+        with suppress(FileNotFoundError):
+            stamp.replace(self._drafts / "stamp-before")
+        for draft, file in files.items():
+            draft.replace(file)
+        (self._drafts / "stamp").replace(stamp)
         self._stale.clear()
 
     def seal(self, ledger: Ledger) -> None:
@@ -77,10 +99,10 @@ class Publisher:
         draft = self._drafts / "seal"
         draft.write_text(str(ledger.commits))
         draft.replace(self._seal)
-        self._drafts.rmdir()
+        shutil.rmtree(self._drafts)
 
     def _file(self, view: View, segment: int) -> Path:
-        return self._root / view.rows.table / f"{self._partition}-{segment}.parquet"
+        return self._root / view.name / f"{self._partition}-{segment}.parquet"
 
 
 def _fence(folder: DataFolder, partition: int) -> None:

@@ -70,11 +70,14 @@ def severity_alert(window: Moments, reading: Reading, cooldown_seconds: float) -
 
 
 def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Iterator[Finding]:
-    """A change in the newest post, or one that hindsight finds just before it: once a run."""
+    """A change in the newest post, or one that hindsight finds just before it: once a run.
+
+    A new model raises none on the posts that an earlier one scored.
+    """
     newest = len(window) - 1
     for index in range(newest, max(0, newest - _HINDSIGHT_POSTS), -1):
         post, label = window[index], labels[index]
-        if label == NO_CHANGE or post["alerted"] & _either_way(label):
+        if label == NO_CHANGE or post["inherited"] or post["alerted"] & _either_way(label):
             continue
         baseline = window[max(0, index - _BASELINE_POSTS) : index]
         steps = post["signals"][MOOD] - baseline["signals"][:, MOOD]

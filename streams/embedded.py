@@ -10,7 +10,7 @@ from storage.changes import Changes
 from storage.events import Delivery
 from storage.folder import EMBEDDED
 from storage.store import Store
-from streams.loading import load_model
+from streams.loading import Serving
 from streams.monitor import Monitor
 from streams.settings import Settings
 
@@ -26,9 +26,9 @@ def embedded_monitor(settings: Settings, announce: Callable[[Changes], None]) ->
         announce(changes)
         return 0
 
-    model = load_model(settings)
+    serving = Serving(settings)
     settings.folder.claim(EMBEDDED)
-    with closing(Monitor(Store(settings.folder.store), model, settings, journal)) as monitor:
+    with closing(Monitor(Store(settings.folder.store), serving, settings, journal)) as monitor:
         yield monitor
 
 

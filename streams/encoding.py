@@ -24,6 +24,10 @@ Encoded = Features | NotAssessed
 def encode(encoder: Encoder, tasks: Sequence[Task]) -> dict[int, Encoded]:
     """For each task that has a text, by its id: the features, or why there are none."""
     texts = {task.id: task.text for task in tasks if task.action in ("score", "score_outdated")}
+    return encode_texts(encoder, texts)
+
+
+def encode_texts(encoder: Encoder, texts: dict[int, str]) -> dict[int, Encoded]:
     try:
         return _encode(encoder, texts)
     except Exception:

@@ -193,7 +193,9 @@ class Ingest:
         if not monitored and event.user_id not in self._users:
             return
         user = self._changes.put(self._user(event.user_id))
+        was_willing = user.monitoring and user.training
         user.monitoring, user.training = monitored, self._consents.may_train(event.user_id)
+        self._changes.withdraws |= was_willing and not (user.monitoring and user.training)
         dated = date_of(event, sent_at) or sent_at
         if monitored and not self._consents.was_erased(event.user_id, dated):
             facts = event.model_dump(include={"region", "gender", "age"}, exclude_none=True)
@@ -208,6 +210,7 @@ class Ingest:
     def _forget(self, user_id: str, sent_at: datetime) -> None:
         self._consents.forget(user_id, sent_at)
         if user := self._users.pop(user_id, None):
+            self._changes.withdraws = True
             self._changes.remove(User, user.id)
             for kind in AUTHORED:
                 self._changes.remove(kind, *self._store.ids(kind, "WHERE author = ?", [user.id]))

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge, Histogram, Info
 
 from storage.changes import Changes
 from storage.rows import RaisedAlert, StoredDeadLetter, Task
 
 HEALTHY = Gauge("watershed_healthy", "1 while /healthz answers 200.")
+MODEL = Info("watershed_model", "The model that scores.")
+MODEL_REFUSED = Gauge("watershed_model_refused", "1 while the promoted model can't be loaded.")
 PARTITIONS = Gauge("watershed_partitions", "Partitions that this worker owns.")
 LAG = Gauge("watershed_lag_events", "Events in Kafka that are not yet stored.")
 BACKLOG = Gauge("watershed_backlog_events", "Stored events that are not yet scored.")

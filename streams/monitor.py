@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from models.model import Model
+from storage import snapshots
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.events import Delivery, Event
@@ -16,10 +17,12 @@ from storage.publisher import Publisher
 from storage.rows import Ledger, Task, User
 from storage.store import Store
 from streams import retention
-from streams.encoding import encode
+from streams.encoding import encode, encode_texts
 from streams.ingest import Ingest, commits
+from streams.renewal import Renewal, Stale
 from streams.scorer import Scorer
 from streams.settings import Settings
+from streams.waiting import Waiting
 
 PUBLISH_SECONDS = 3.0
 SCRUB_SECONDS = 60.0
@@ -55,17 +58,19 @@ class Monitor:
     """One thread may ingest while another scores and tends."""
 
     def __init__(
-        self, store: Store, model: Model, settings: Settings, journal: Journal, partition: int = 0
+        self,
+        store: Store,
+        serving: Callable[[], Model],
+        settings: Settings,
+        journal: Journal,
+        partition: int = 0,
     ) -> None:
         self.ledger = store.ledger() or Ledger()
         self._store = store
-        self._model = model
+        self._serving = serving
         self._settings = settings
-        self._tick_posts = settings.tick_posts
-        if model.bundle.paper:
-            self._tick_posts = min(self._tick_posts, _PAPER_TICK_POSTS)
         self._journal = journal
-        self._scorer = Scorer(store, model, settings)
+        self._adopt(serving())
         self._publisher = Publisher(store, settings.folder, partition, self.ledger)
         self._lock = threading.RLock()
         self._failed = False
@@ -90,20 +95,57 @@ class Monitor:
                     changes.ledger.input_offset = batch[-1].offset + 1
 
     def score(self) -> list[Task]:
-        """Score the oldest part of the backlog, and return it."""
+        """Score the oldest part of the backlog that is ready, and return it."""
+        if (model := self._serving()) is not self._model:
+            with self._lock:
+                self._adopt(model)
+        while self._encode_next():
+            if ready := self._waiting.take(self._ready_authors()):
+                with self.transaction() as changes:
+                    # Read again: an erasure or a withdrawal may have come in the meantime.
+                    tasks = sorted(self._store.find(Task, "id", ready), key=lambda task: task.id)
+                    self._scorer.score(tasks, ready, changes)
+                if tasks:
+                    return tasks
+        return []
+
+    def _adopt(self, model: Model) -> None:
+        self._model, limit = model, self._settings.tick_posts
+        self._tick_posts = min(limit, _PAPER_TICK_POSTS) if model.bundle.paper else limit
+        self._scorer = Scorer(self._store, model, self._settings)
+        self._renewal = Renewal(self._store, model.encode, self._settings.window_posts)
+        self._waiting = Waiting()
+
+    def _encode_next(self) -> bool:
+        """Whether anything is left to score."""
         with self._lock:
-            tasks = self._store.rows(Task, "ORDER BY id LIMIT ?", [self._tick_posts])
-        if not tasks:
-            return []
+            after = [self._waiting.last, self._tick_posts]
+            tasks = self._store.rows(Task, "WHERE id > ? ORDER BY id LIMIT ?", after)
         sizes = accumulate(len(task.text) for task in tasks)
         tasks = tasks[: max(1, sum(size <= _TICK_CHARACTERS for size in sizes))]
-        encoded = encode(self._model.encode, tasks)
+        self._waiting.add(tasks, encode(self._model.encode, tasks))
+        return bool(self._waiting.authors)
+
+    def _ready_authors(self) -> set[int]:
+        """Those with no post of another encoder, and those who can't wait to be rid of them."""
+        authors = list(islice(self._waiting.authors, self._settings.tick_posts))
+        with self._lock:
+            stale = sorted(self._renewal.stale(authors), key=lambda s: self._waiting.turn(s.author))
+        if not (urgent := self._waiting.urgent()):
+            self._renew(stale[: self._tick_posts])
+            stale = stale[self._tick_posts :]
+        return urgent | (set(authors) - {post.author for post in stale})
+
+    def _renew(self, posts: Sequence[Stale]) -> None:
+        if not posts:
+            return
+        with self._lock:
+            texts = self._renewal.texts(posts)
+        encoded = encode_texts(self._model.encode, texts)
         with self.transaction() as changes:
-            # Read again: an erasure or a withdrawal may have come in the meantime.
-            span = [tasks[0].id, tasks[-1].id]
-            standing = self._store.rows(Task, "WHERE id BETWEEN ? AND ? ORDER BY id", span)
-            self._scorer.score(standing, encoded, changes)
-        return tasks
+            self._renewal.write(encoded, changes)
+            for post in posts:
+                self._scorer.drop(post.author)
 
     def tend(self) -> None:
         """Do whichever is due of retention, publishing, and scrubbing erased bytes."""
@@ -111,6 +153,7 @@ class Monitor:
             with self.transaction() as changes:
                 retention.expire(self._store, changes, self._settings.retention_days)
             if not changes.rows:
+                snapshots.prune(self._settings.folder, *self._settings.snapshot_limits)
                 self._expiring.restart()
         with self._lock:
             if self._publishing.due():

@@ -16,7 +16,7 @@ from streams import caches, metrics
 from streams.kafka.clients import BrokerError
 from streams.kafka.records import Record
 from streams.kafka.topics import ensure_topics
-from streams.loading import load_model
+from streams.loading import Serving
 from streams.partition import Partition
 from streams.settings import Settings
 
@@ -31,15 +31,18 @@ class Ownership:
         self._settings = settings
         self._layout = ensure_topics(settings)
         settings.folder.claim(self._layout.owner)
-        self._model = load_model(settings)
+        self._serving = Serving(settings)
         self._partitions: dict[int, Partition] = {}
         self._assigned = asyncio.Event()
         self._rebalanced_at = time.monotonic()
-        log.info("Scoring with %s on %s", self._model.version, self._model.encode.device)
+        model = self._serving.model
+        log.info("Scoring with %s on %s", model.version, model.encode.device)
 
     def gain(self, numbers: Iterable[int]) -> None:
         for number in set(numbers) - self._partitions.keys():
-            self._partitions[number] = Partition(number, self._settings, self._layout, self._model)
+            self._partitions[number] = Partition(
+                number, self._settings, self._layout, self._serving
+            )
         self._assigned.set()
         self._rebalanced_at = time.monotonic()
 
@@ -80,6 +83,8 @@ class Ownership:
         partitions, now = self._partitions.values(), datetime.now(UTC)
         oldest = min((p.backlog.oldest or now for p in partitions), default=now)
         metrics.HEALTHY.set(not self.problems())
+        metrics.MODEL.info({"version": self._serving().version})
+        metrics.MODEL_REFUSED.set(self._serving.refused)
         metrics.PARTITIONS.set(len(partitions))
         metrics.LAG.set(sum(p.lag for p in partitions))
         metrics.BACKLOG.set(sum(p.backlog.size for p in partitions))

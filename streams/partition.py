@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 
 from anyio.from_thread import start_blocking_portal
 
-from models.model import Model
 from storage.changes import Changes
 from streams import caches, metrics
 from streams.failure import exit_on_failure
@@ -19,6 +18,7 @@ from streams.kafka.journal import open_journal
 from streams.kafka.reader import open_reader
 from streams.kafka.records import Record
 from streams.kafka.topics import Layout
+from streams.loading import Serving
 from streams.monitor import Backlog, Interval, Monitor
 from streams.settings import Settings
 
@@ -30,14 +30,14 @@ _HEARTBEAT_SECONDS = 60.0
 
 
 class Partition:
-    def __init__(self, number: int, settings: Settings, layout: Layout, model: Model) -> None:
+    def __init__(self, number: int, settings: Settings, layout: Layout, serving: Serving) -> None:
         self.number = number
         self.lag = 0
         self.backlog = Backlog(0, None)
         self.progressed_at = time.monotonic()  # When it last scored, or had nothing left to do.
         self._settings = settings
         self._layout = layout
-        self._model = model
+        self._serving = serving
         self._intake: Future[Intake] = Future()
         self._wake = threading.Event()
         self._stopping = False
@@ -77,7 +77,7 @@ class Partition:
             return state_offset
 
         # 3. Publish it, and only then take events.
-        monitor = Monitor(store, self._model, settings, journal, self.number)
+        monitor = Monitor(store, self._serving, settings, journal, self.number)
         stack.enter_context(closing(monitor))
         intake = Intake(monitor, reader, self._layout, self.number)
         log.info("Partition %d is ready after %.1f s", self.number, time.monotonic() - started)

@@ -5,7 +5,7 @@ up to its own, however ingest and scoring happen to be batched.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from streams.assessment import Assessment, Assessor
 from streams.encoding import Encoded, NotAssessed
 from streams.ingest import dead_letter
 from streams.loading import window_limits
+from streams.renewal import vectors_row
 from streams.settings import Settings
 from streams.timelines import UNASSESSED, Person, load_people, moment_type
 
@@ -45,12 +46,12 @@ class Scorer:
         )
 
     def score(
-        self, tasks: Sequence[Task], encoded: dict[int, Encoded], changes: Changes
+        self, tasks: Sequence[Task], encoded: Mapping[int, Encoded | None], changes: Changes
     ) -> list[Raised]:
         users = {u.id: u for u in self._store.find(User, "id", {task.author for task in tasks})}
         people = {author: self._people[author] for author in users if author in self._people}
         absent = [user for user in users.values() if user.id not in people]
-        people |= load_people(self._store, absent, self._limits, self._model.encode)
+        people |= load_people(self._store, absent, self._limits, self._model)
 
         tick = _Tick(self._model, self._assessor, changes)
         for task in tasks:
@@ -141,14 +142,7 @@ class _Tick:
         version = {"model_version": self._model.version}
         self._changes.put(Score.model_validate(ids | place | version | columns))
         if isinstance(encoded, Features):
-            self._changes.put(
-                Vectors(
-                    id=task.post,
-                    author=user.id,
-                    encoder_version=self._model.encode.version,
-                    vectors=encoded.vectors.tobytes(),
-                )
-            )
+            self._changes.put(vectors_row(task.post, user.id, self._model.encode.version, encoded))
         else:
             self._changes.remove(Vectors, task.post)
 

@@ -2,9 +2,11 @@
 
 import re
 import tomllib
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from cronsim import CronSim, CronSimError
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import (
     BaseSettings,
@@ -17,6 +19,7 @@ from storage.errors import WatershedError
 from storage.folder import DataFolder
 
 LOCAL_BROKER = "127.0.0.1:9092"
+NEVER = "off"
 
 
 class Settings(BaseSettings):
@@ -40,6 +43,15 @@ class Settings(BaseSettings):
 
     consent: Literal["opt-out", "opt-in"] = "opt-out"
     retention_days: float = Field(default=90, gt=0, le=100_000)
+
+    snapshot_cron: str = "0 2 * * *"
+    retrain_timeline_cron: str = "10 2 * * *"
+    retrain_hierarchy_cron: str = "0 3 * * *"
+    drift_cron: str = "0 6 * * *"
+    snapshots_kept: int = Field(default=3, ge=1)
+    snapshot_days: float = Field(default=7, gt=0, le=100_000)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    hierarchy_encoder: str | None = None
 
     broker: str = LOCAL_BROKER
     prefix: str = Field(default="watershed", pattern=r"^[A-Za-z0-9._-]+$")
@@ -67,6 +79,22 @@ class Settings(BaseSettings):
     @property
     def brokers(self) -> list[str]:
         return [address.strip() for address in self.broker.split(",")]
+
+    @property
+    def snapshot_limits(self) -> tuple[int, float]:
+        return self.snapshots_kept, min(self.snapshot_days, self.retention_days)
+
+    @field_validator(
+        "snapshot_cron", "retrain_timeline_cron", "retrain_hierarchy_cron", "drift_cron"
+    )
+    @classmethod
+    def _is_cron(cls, expression: str) -> str:
+        try:
+            if expression != NEVER:
+                next(CronSim(expression, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f"should be like '0 2 * * *', or {NEVER}. {error}") from None
+        return expression
 
     @field_validator("broker")
     @classmethod

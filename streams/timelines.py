@@ -12,11 +12,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from models.encoder import Encoder
 from models.labels import CHANGES, SEVERITIES, SIGNALS
+from models.model import Model
 from models.timeline import WindowLimits
 from storage.rows import User
-from storage.store import Store
+from storage.store import Store, quoted
 
 UNREAD = -1
 UNASSESSED = ""  # In place of a timeline_id, which is never empty: these posts are in no window.
@@ -36,6 +36,7 @@ def moment_type(width: int) -> np.dtype[np.void]:
         ("change", "i1"),
         ("hindsight", "i1"),
         ("alerted", "u1"),
+        ("inherited", "?"),  # Scored by another model.
         ("window_severity", "i1"),  # Of the window that ends here, as the timeline stands now.
     ]
     return np.dtype(fields, align=True)
@@ -110,8 +111,9 @@ class Person:
 
 
 def load_people(
-    store: Store, users: Sequence[User], limits: WindowLimits, encoder: Encoder
+    store: Store, users: Sequence[User], limits: WindowLimits, model: Model
 ) -> dict[int, Person]:
+    encoder = model.encode
     people = {user.id: Person(limits, encoder.width) for user in users}
     if not people:
         return people
@@ -124,6 +126,7 @@ def load_people(
         f"""
         SELECT author, if(signals IS NULL, '{UNASSESSED}', timeline_id) AS timeline,
             id, epoch_us(timestamp) / 1e6 AS time, {signals} AS signals, alerted,
+            model_version != {quoted(model.version)} AS inherited,
             {_code("post_severity", SEVERITIES)} AS post_severity,
             {_code("severity", SEVERITIES)} AS severity,
             {_code("change", CHANGES)} AS change,
@@ -133,7 +136,7 @@ def load_people(
         keys=people,
     )
     moments = np.zeros(len(table), moment_type(encoder.width))
-    for name in ("id", "time", "alerted", "post_severity", "severity", "change", "hindsight"):
+    for name in set(table.column_names) - {"author", "timeline", "signals"}:
         moments[name] = table[name].to_numpy()
     stored = table["signals"].fill_null(b"").to_pylist()
     padded = b"".join(row.ljust(4 * encoder.width, b"\0") for row in stored)

@@ -119,7 +119,7 @@ class Bench:
 
     def open(self):
         self.store = Store(self.settings.folder.store)
-        self.monitor = Monitor(self.store, self.model, self.settings, self.journal)
+        self.monitor = Monitor(self.store, lambda: self.model, self.settings, self.journal)
 
     def journal(self, changes):
         self.alerts += changes.written(RaisedAlert)

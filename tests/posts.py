@@ -76,6 +76,13 @@ def labelled(users, posts=12, seed=0):
             before = happy
 
 
+def with_verdicts(posts, *kinds):
+    """Each post, and then its label columns of those kinds as an event."""
+    for row in posts:
+        yield {name: row[name] for name in ("user_id", "post_id", "timestamp", "text")}
+        yield {"type": "label"} | {name: row[name] for name in ("user_id", "post_id", *kinds)}
+
+
 def write_csv(path, rows):
     rows = list(rows)
     with path.open("w", encoding="utf-8", newline="") as file:

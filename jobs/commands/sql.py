@@ -7,7 +7,7 @@ def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL.")],
     output: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
 ) -> None:
-    """Query the views posts, scores, users, alerts, labels and dead_letters, at any time."""
+    """Query the views posts, scores, users, alerts, labels, dead_letters and job_runs."""
     import duckdb
 
     from jobs.results import PRINTERS

@@ -40,15 +40,20 @@ class Objective:
     """The sum of the cross-entropies of change and severity. A missing label adds nothing.
 
     A task with no labels at all follows ``keeper``, or its head would drift as the LSTM learns.
+    When ``loyal``, so does every post and window that has no label.
     """
 
-    def __init__(self, windows: Sequence[Window], balance: float, keeper: BiLstm | None) -> None:
+    def __init__(
+        self, windows: Sequence[Window], balance: float, keeper: BiLstm | None, loyal: bool = False
+    ) -> None:
         changes = torch.cat([window.changes for window in windows])
         self.change_weights = class_weights(changes, balance)
         self.severity_weights = class_weights(torch.tensor([w.severity for w in windows]), balance)
         self.has_changes = bool((changes != UNLABELLED).any())
         self.has_severities = any(window.severity != UNLABELLED for window in windows)
-        self._keeper = None if self.has_changes and self.has_severities else keeper
+        self._keeps_changes = loyal or not self.has_changes
+        self._keeps_severities = loyal or not self.has_severities
+        self._keeper = keeper if self._keeps_changes or self._keeps_severities else None
 
     def __call__(self, network: nn.Module, batch: Batch) -> Tensor:
         logits: Logits = network(batch.posts, batch.lengths)
@@ -59,12 +64,12 @@ class Objective:
         if self._keeper:
             with torch.no_grad():
                 kept: Logits = self._keeper(batch.posts, batch.lengths)
-            if not self.has_severities:
-                loss += _divergence(logits.severity, kept.severity)
-            if not self.has_changes:
-                posts = ~padding_of(batch.posts, batch.lengths)
-                loss += _divergence(logits.hindsight[posts], kept.hindsight[posts])
-                loss += _divergence(logits.live[logits.is_live], kept.live[logits.is_live])
+            if self._keeps_severities:
+                loss += _divergence(logits.severity, kept.severity, batch.severities == UNLABELLED)
+            if self._keeps_changes:
+                posts = ~padding_of(batch.posts, batch.lengths) & (batch.changes == UNLABELLED)
+                loss += _divergence(logits.hindsight, kept.hindsight, posts)
+                loss += _divergence(logits.live, kept.live, posts & logits.is_live)
         return loss
 
 
@@ -82,9 +87,9 @@ def _cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return total / known.sum().clamp(min=1)
 
 
-def _divergence(logits: Tensor, kept: Tensor) -> Tensor:
-    own, other = logits.log_softmax(-1), kept.log_softmax(-1)
-    return functional.kl_div(own, other, reduction="batchmean", log_target=True)
+def _divergence(logits: Tensor, kept: Tensor, where: Tensor) -> Tensor:
+    own, other = logits[where].log_softmax(-1), kept[where].log_softmax(-1)
+    return functional.kl_div(own, other, reduction="sum", log_target=True) / max(1, len(own))
 
 
 def fit_network(

@@ -31,9 +31,25 @@ class Person:
 
     @property
     def labels(self) -> Given:
-        changes = (label for t in self.timelines for label in t.changes[1:])
-        severities = (label for t in self.timelines for label in t.severities)
-        return [set(given) - {UNLABELLED} for given in (changes, severities, [self.severity])]
+        return [set(self.given(kind)) - {UNLABELLED} for kind in KINDS]
+
+    def given(self, kind: str) -> list[int]:
+        """A label for each post, or one for the person. A first post is never a change."""
+        if kind == "change":
+            return [label for t in self.timelines for label in (UNLABELLED, *t.changes[1:])]
+        if kind == "severity":
+            return [label for t in self.timelines for label in t.severities]
+        return [self.severity]
+
+    def with_only(self, kinds: Sequence[str]) -> "Person":
+        def kept(kind: str, given: Sequence[int]) -> Sequence[int]:
+            return given if kind in kinds else [UNLABELLED] * len(given)
+
+        timelines = [
+            replace(t, changes=kept("change", t.changes), severities=kept("severity", t.severities))
+            for t in self.timelines
+        ]
+        return Person(timelines, self.severity if "user_severity" in kinds else UNLABELLED)
 
     def reread(self, heads: Heads) -> "Person":
         timelines = [replace(t, posts=heads.reread(t.posts)) for t in self.timelines]

@@ -44,12 +44,13 @@ class Trainer:
     seed: int = 0
     epochs: int | None = None
     limits: WindowLimits = field(default_factory=WindowLimits)
+    loyal: bool = False  # Whether it keeps to ``base``'s answers wherever there is no label.
 
     def __call__(self, people: Sequence[Person], track: Track = iter) -> tuple[Bundle, list[int]]:
         """The model, and which of the people were kept for validation."""
         learned, _ = learnable([person.labels for person in people])
         seed_all(self.seed)
-        people = [_with_only(person, learned) for person in people]
+        people = [person.with_only(learned) for person in people]
         kept, held = split(people, self.seed)
         training, validation = [people[n] for n in kept], [people[n] for n in held]
 
@@ -83,7 +84,7 @@ class Trainer:
 
         plan = replace(plan, epochs=self.epochs or plan.epochs)
         checks = list(windows_of(validation, limits))
-        objective = Objective(list(windows_of(training, limits)), plan.balance, keeper)
+        objective = Objective(list(windows_of(training, limits)), plan.balance, keeper, self.loyal)
         fit_network(
             network, lambda: list(windows_of(training, limits)), checks, objective, plan, track
         )
@@ -103,17 +104,6 @@ def seed_all(seed: int) -> None:
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Without it, cuBLAS is not deterministic.
     random.seed(seed)
     torch.manual_seed(seed)
-
-
-def _with_only(person: Person, kinds: list[str]) -> Person:
-    def labels(kind: str, given: Sequence[int]) -> Sequence[int]:
-        return given if kind in kinds else [UNLABELLED] * len(given)
-
-    timelines = [
-        replace(t, changes=labels("change", t.changes), severities=labels("severity", t.severities))
-        for t in person.timelines
-    ]
-    return Person(timelines, person.severity if "user_severity" in kinds else UNLABELLED)
 
 
 def _rated(people: Sequence[Person]) -> Rated:

@@ -1,0 +1,1 @@
+"""The scheduled jobs: snapshot, retraining and drift."""

@@ -1,0 +1,45 @@
+"""The tasks that are encoded and not yet scored. They wait only after a change of encoder."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from models.heads import Features
+from models.labels import LOW
+from storage.rows import Task
+from streams.encoding import Encoded
+
+_MOST_TASKS = 20_000
+
+
+class Waiting:
+    def __init__(self) -> None:
+        self.last = -1  # The id of the latest task that was added.
+        self.authors: dict[int, dict[int, Encoded | None]] = {}  # Longest waiting first.
+        self._at_risk: set[int] = set()
+
+    def add(self, tasks: Sequence[Task], encoded: Mapping[int, Encoded]) -> None:
+        for task in tasks:
+            post = self.authors.setdefault(task.author, {})[task.id] = encoded.get(task.id)
+            if isinstance(post, Features) and post.severity != LOW:
+                self._at_risk.add(task.author)
+            self.last = task.id
+
+    def turn(self, author: int) -> int:
+        return next(iter(self.authors[author]))
+
+    def urgent(self) -> set[int]:
+        """Those with a post that may alert by itself and, when too many wait, the first."""
+        urgent = set(self._at_risk)
+        excess = sum(map(len, self.authors.values())) - _MOST_TASKS
+        for author, tasks in self.authors.items():
+            if excess <= 0:
+                break
+            urgent.add(author)
+            excess -= len(tasks)
+        return urgent
+
+    def take(self, authors: Iterable[int]) -> dict[int, Encoded | None]:
+        taken: dict[int, Encoded | None] = {}
+        for author in authors:
+            taken |= self.authors.pop(author)
+            self._at_risk.discard(author)
+        return taken
