@@ -9,6 +9,7 @@ import typer
 from jobs.commands import (
     alerts,
     backtest,
+    console,
     demo,
     doctor,
     evaluate,
@@ -16,6 +17,7 @@ from jobs.commands import (
     hierarchy,
     jobs,
     kafka,
+    logins,
     models,
     reproduce,
     run,
@@ -31,6 +33,7 @@ for command in (
     run.run,
     sql.sql,
     up.up,
+    console.console,
     kafka.kafka,
     send.send,
     alerts.alerts,
@@ -43,6 +46,8 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.command(hidden=True)(up.monitor)
+app.add_typer(logins.app, name="logins")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(models.app, name="models")
 

@@ -1,20 +1,12 @@
 """Gets a ``forget`` event to whichever monitor holds the data."""
 
-import time
-from contextlib import suppress
-from datetime import UTC, datetime
-
-from storage import inbox, views
+from storage import views
 from storage.errors import WatershedError
-from storage.events import Delivery, Event, Rejection, read_event
+from storage.events import Rejection, read_event
 from storage.folder import EMBEDDED
-from storage.store import StoreInUseError
-from streams.embedded import drain_inbox, embedded_monitor
-from streams.kafka import sending
+from streams.delivery import deliver
 from streams.monitor import SCRUB_SECONDS
 from streams.settings import Settings
-
-_PATIENCE_SECONDS = 60
 
 
 def erase(settings: Settings, user_id: str) -> str:
@@ -30,11 +22,10 @@ def erase(settings: Settings, user_id: str) -> str:
         )
     # A mistyped id must not pass for a finished erasure.
     unknown = owner is not None and not _is_known(settings, event.user_id)
+    deliver(settings, [event], "watershed forget")
+    outcome = "Sent to Kafka. The worker that holds this person erases them when it reads it."
     if owner == EMBEDDED:
-        outcome = _erase_embedded(settings, event)
-    else:
-        sending.send(settings, [Delivery(event, "watershed forget", datetime.now(UTC))])
-        outcome = "Sent to Kafka. The worker that holds this person erases them when it reads it."
+        outcome = f"Erased. A running monitor clears its files within {SCRUB_SECONDS:.0f} s."
     return "Nobody with that id is published: check its spelling. " * unknown + outcome
 
 
@@ -43,20 +34,3 @@ def _is_known(settings: Settings, user_id: str) -> bool:
         return False
     with views.connect(settings.folder) as db:
         return bool(db.execute("SELECT 1 FROM users WHERE user_id = ?", [user_id]).fetchall())
-
-
-def _erase_embedded(settings: Settings, event: Event) -> str:
-    settings.folder.create()
-    request = inbox.post(settings.folder, event)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while request.exists():
-        with suppress(StoreInUseError), embedded_monitor(settings, lambda _: None) as monitor:
-            drain_inbox(monitor, settings)
-            return "Erased."
-        if time.monotonic() > deadline:
-            raise WatershedError(
-                f"The running monitor has not taken the request yet. It stays in {request.parent}, "
-                "and is carried out when the monitor next works."
-            )
-        time.sleep(0.5)
-    return f"Erased. The running monitor clears its files within {SCRUB_SECONDS:.0f} s."

@@ -126,7 +126,9 @@ def _check_free(port: int) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
-        raise WatershedError(f"Port {port} is in use. Choose another with --port.") from None
+        raise WatershedError(
+            f"Port {port} is in use. Choose another with --port, or `up --kafka-port`."
+        ) from None
 
 
 def _run(command: list[str], folder: Path, failure: str) -> None:

@@ -13,9 +13,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from jobs.terminal import err, inert, out
+from storage.spreadsheets import as_text
 
 _TABLE_ROWS = 1000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _names(result: DuckDBPyConnection) -> list[str]:
@@ -50,8 +50,7 @@ def print_csv(result: DuckDBPyConnection) -> None:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        text = inert(value) if out.is_terminal else value
-        return f"'{text}" if text.startswith(_FORMULA_STARTS) else text  # Or a spreadsheet runs it.
+        return as_text(inert(value) if out.is_terminal else value)
     if isinstance(value, list | dict):
         return _json(value)
     return value.isoformat() if isinstance(value, datetime) else value

@@ -44,6 +44,18 @@ class DataFolder:
         """It names a partition's publication, and is absent while the files are being replaced."""
         return self.published / f".stamp-{partition}"
 
+    def publication(self, partition: int) -> str | None:
+        """Files that were read between two equal answers are all of one publication."""
+        try:
+            return self.stamp(partition).read_text()
+        except FileNotFoundError:
+            return None
+
+    def partitions(self) -> list[int]:
+        """Those that have been published."""
+        files = self.published.glob("users/*.parquet")
+        return sorted({int(file.name.split("-")[0]) for file in files})
+
     @property
     def snapshots(self) -> Path:
         return self.root / "snapshots"

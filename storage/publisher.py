@@ -16,6 +16,7 @@ from storage import snapshots
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.folder import DataFolder
+from storage.pulse import Pulse, pulse_file
 from storage.rows import Ledger, Post, Score, Vectors
 from storage.store import Store
 from storage.views import PRIVATE, VIEWS, View, write_catalog
@@ -39,7 +40,7 @@ class Publisher:
         self._drafts.mkdir(parents=True)
 
         self._seal = self._root / f".sealed-{partition}"
-        sealed = self._seal.exists() and self._seal.read_text() == str(ledger.commits)
+        sealed = self._seal.exists() and self._seal.read_text() == _seal_of(ledger)
         self._seal.unlink(missing_ok=True)
         for view in VIEWS + PRIVATE:
             numbered_as = Post if view.rows in (Score, Vectors) else view.rows
@@ -93,16 +94,25 @@ class Publisher:
         (self._drafts / "stamp").replace(stamp)
         self._stale.clear()
 
+    def beat(self, pulse: Pulse) -> None:
+        (draft := self._drafts / "pulse").write_text(pulse.model_dump_json())
+        draft.replace(pulse_file(self._folder, self._partition))
+
     def seal(self, ledger: Ledger) -> None:
         """Record that the files are whole, which spares the next owner from rewriting them."""
         self.publish()
         draft = self._drafts / "seal"
-        draft.write_text(str(ledger.commits))
+        draft.write_text(_seal_of(ledger))
         draft.replace(self._seal)
         shutil.rmtree(self._drafts)
 
     def _file(self, view: View, segment: int) -> Path:
         return self._root / view.name / f"{self._partition}-{segment}.parquet"
+
+
+def _seal_of(ledger: Ledger) -> str:
+    """With the views, so that the seal of a release that keeps other ones doesn't count."""
+    return " ".join([str(ledger.commits), *(view.name for view in VIEWS + PRIVATE)])
 
 
 def _fence(folder: DataFolder, partition: int) -> None:
@@ -117,5 +127,6 @@ def unpublish_if_abandoned(folder: DataFolder, partition: int) -> None:
         signs_of_life = [d.stat().st_mtime for d in folder.published.glob(f".drafts-{partition}-*")]
         if time.time() - max(signs_of_life, default=0) > ABANDONED_SECONDS:
             _fence(folder, partition)
+            folder.stamp(partition).unlink(missing_ok=True)
             for file in folder.published.glob(f"*/{partition}-*.parquet"):
                 file.unlink()

@@ -97,8 +97,7 @@ def _drafts(folder: DataFolder) -> Iterator[tuple[Path, Path]]:
 
 def _write(folder: DataFolder, pinned: Path, draft: Path) -> Manifest:
     now = datetime.now(UTC)
-    partitions = {int(path.name.split("-")[0]) for path in folder.published.glob("users/*.parquet")}
-    commits = {partition: _pin(folder, partition, pinned) for partition in sorted(partitions)}
+    commits = {partition: _pin(folder, partition, pinned) for partition in folder.partitions()}
     if not commits or commits.keys() != set(range(max(commits) + 1)):
         raise WatershedError(
             f"{folder.published} lacks a partition. Workers on several hosts must share it."
@@ -125,16 +124,16 @@ def _write(folder: DataFolder, pinned: Path, draft: Path) -> Manifest:
 
 def _pin(folder: DataFolder, partition: int, pinned: Path) -> int:
     """Link the files of one publication, without ever holding up the partition's worker."""
-    stamp, deadline = folder.stamp(partition), time.monotonic() + _PUBLICATION_SECONDS
+    deadline = time.monotonic() + _PUBLICATION_SECONDS
     while time.monotonic() < deadline and pinned.exists():
         with suppress(FileNotFoundError):
-            before = stamp.read_text()
+            before = folder.publication(partition)
             for table in TABLES:
                 for stale in pinned.glob(f"{table}-{partition}-*"):
                     stale.unlink()
                 for file in folder.published.glob(f"{table}/{partition}-*.parquet"):
                     os.link(file, pinned / f"{table}-{file.name}")
-            if stamp.read_text() == before:
+            if before and folder.publication(partition) == before:
                 return int(before.split()[0])
         time.sleep(0.05)
     raise (WatershedError if pinned.exists() else FileNotFoundError)(

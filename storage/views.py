@@ -40,9 +40,14 @@ VIEWS = (
     _view(Label, "user_id, post_id, change, severity, user_severity"),
     _view(StoredDeadLetter, "cause, origin, rejected_at"),
 )
-# Published for snapshots alone.
+# Published for snapshots and the console.
 PRIVATE = (
     _view(User, "id AS number, user_id, region, gender, age", name="profiles"),
+    _view(
+        RaisedAlert,
+        "id AS number, author, coalesce(direction, label) AS reason, backfill, raised_at",
+        name="arrivals",
+    ),
     View(
         "features",
         Vectors,
@@ -55,7 +60,7 @@ PRIVATE = (
 def open_memory() -> duckdb.DuckDBPyConnection:
     # No spill folder: it would put post text in the current directory.
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return db
 
 

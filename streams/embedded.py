@@ -16,6 +16,7 @@ from streams.settings import Settings
 
 _BATCH = 2000
 _IDLE_SECONDS = 0.5
+_INBOX_SECONDS = 0.05
 
 
 @contextmanager
@@ -52,6 +53,16 @@ def play(
             monitor.tend()
         done += len(batch)
         progress(done)
+
+
+def serve(monitor: Monitor, settings: Settings, stop: threading.Event) -> None:
+    """Work on whatever comes through the inbox."""
+    while not stop.is_set():
+        drain_inbox(monitor, settings)
+        scored = monitor.score()
+        monitor.tend()
+        if not scored:
+            stop.wait(_INBOX_SECONDS)
 
 
 def drain_inbox(monitor: Monitor, settings: Settings) -> None:

@@ -14,6 +14,7 @@ from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.events import Delivery, Event
 from storage.publisher import Publisher
+from storage.pulse import Pulse
 from storage.rows import Ledger, Task, User
 from storage.store import Store
 from streams import retention
@@ -147,7 +148,7 @@ class Monitor:
             for post in posts:
                 self._scorer.drop(post.author)
 
-    def tend(self) -> None:
+    def tend(self, lag: int = 0) -> None:
         """Do whichever is due of retention, publishing, and scrubbing erased bytes."""
         if self._expiring.due():
             with self.transaction() as changes:
@@ -158,9 +159,19 @@ class Monitor:
         with self._lock:
             if self._publishing.due():
                 self._publisher.publish()
+                self._publisher.beat(self._pulse(lag))
                 self._publishing.restart()
             if self._scrubbing.due() and self._store.scrub():
                 self._scrubbing.restart()
+
+    def _pulse(self, lag: int) -> Pulse:
+        backlog = self.backlog()
+        return Pulse(
+            at=datetime.now(UTC),
+            waiting=backlog.size + lag,
+            oldest=backlog.oldest,
+            model_version=self._model.version,
+        )
 
     def backlog(self) -> Backlog:
         with self._lock:

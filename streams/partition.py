@@ -91,7 +91,7 @@ class Partition:
             self._wake.clear()
             scored = monitor.score()
             metrics.time_scored(scored)
-            monitor.tend()
+            monitor.tend(self.lag)
             if checking.due():
                 self.lag, self.backlog = intake.check(), monitor.backlog()
                 checking.restart()

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from cronsim import CronSim, CronSimError
-from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    FilePath,
+    HttpUrl,
+    Secret,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -52,6 +61,19 @@ class Settings(BaseSettings):
     snapshot_days: float = Field(default=7, gt=0, le=100_000)
     seed: int = Field(default=0, ge=0, lt=2**32)
     hierarchy_encoder: str | None = None
+
+    console_host: str = "127.0.0.1"
+    console_port: int = Field(default=8040, ge=1, le=65535)
+    console_url: HttpUrl | None = None
+    claim_minutes: float = Field(default=60, gt=0)
+    remind_minutes: float = Field(default=15, gt=0)
+    sample_size: int = Field(default=5, ge=0, le=100)
+    webhook_url: Secret[HttpUrl] | None = None
+    slack_url: Secret[HttpUrl] | None = None
+    webhook_secret: SecretStr | None = None
+    events_token: SecretStr | None = Field(default=None, min_length=16)
+    discourse_secret: SecretStr | None = Field(default=None, min_length=12)
+    discourse_private: bool = False
 
     broker: str = LOCAL_BROKER
     prefix: str = Field(default="watershed", pattern=r"^[A-Za-z0-9._-]+$")
@@ -104,9 +126,11 @@ class Settings(BaseSettings):
         return broker
 
     @model_validator(mode="after")
-    def _has_whole_login(self) -> Self:
+    def _has_whole_pairs(self) -> Self:
         if bool(self.sasl_username) != bool(self.sasl_password):
             raise ValueError("sasl_username and sasl_password go together")
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError("webhook_url needs a webhook_secret, to sign its notices")
         return self
 
     @classmethod

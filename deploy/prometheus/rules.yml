@@ -44,6 +44,12 @@ groups:
         annotations:
           summary: Kafka dropped events unread. Send them again, then restart this worker.
 
+      - alert: WatershedModelRefused
+        expr: watershed_model_refused == 1
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.instance }} can't load the promoted model, and keeps the one before."
+
       - alert: WatershedDeadLetters
         expr: increase(watershed_dead_letters_total[15m]) > 0
         labels: { severity: ticket }

@@ -96,11 +96,15 @@ def _split(rows: list[_Row]) -> tuple[str, list[_Row], list[_Row]]:
         plenty = len(training) >= _FEWEST_TO_TRAIN and len(tested) >= gate.FEWEST_VERDICTS
         if plenty and profiles >= _FEWEST_PROFILES:
             return target, training, tested
-        has.append(f"{target} {len(training):,} with {profiles:,} profiles, and {len(tested):,}")
+        if judged:
+            has.append(
+                f"{len(training):,} {target} labels to train on with {profiles:,} profiles, and "
+                f"{len(tested):,} held out"
+            )
     raise Skipped(
         f"It needs {_FEWEST_TO_TRAIN} labels of one kind to train on, with profiles of "
         f"{_FEWEST_PROFILES} of their authors, and {gate.FEWEST_VERDICTS} labels on held-out "
-        f"people. It has: {'; '.join(has)}."
+        f"people. It has {'; '.join(has) or 'none'}."
     )
 
 

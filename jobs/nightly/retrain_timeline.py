@@ -83,14 +83,18 @@ def _kinds(training: Sequence[Person], tested: Sequence[Person]) -> list[str]:
     enough, has = [], []
     for kind in KINDS:
         own, held = _verdicts(training, kind), _verdicts(tested, kind)
-        has.append(f"{kind} {sum(own):,} on {len(own):,} and {sum(held):,} on {len(held):,}")
+        if own or held:
+            has.append(
+                f"{sum(own):,} {kind} labels on {len(own):,} people to train on, and "
+                f"{sum(held):,} on {len(held):,} held out"
+            )
         plenty = sum(own) >= _FEWEST_TO_TRAIN and sum(held) >= gate.FEWEST_VERDICTS
         enough += [kind] if plenty and min(len(own), len(held)) >= FEWEST_PEOPLE else []
     if not enough:
         raise Skipped(
             f"It needs {_FEWEST_TO_TRAIN} labels of one kind to train on, and "
             f"{gate.FEWEST_VERDICTS} more on held-out people, each on at least {FEWEST_PEOPLE} "
-            f"people. On posts that this model has encoded, it has: {'; '.join(has)}."
+            f"people. On posts that this model has encoded, it has {'; '.join(has) or 'none'}."
         )
     return enough
 

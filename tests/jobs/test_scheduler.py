@@ -67,7 +67,16 @@ def test_the_whole_loop_under_up(java, tmp_path, model):
         site.set(
             **OFF | {"snapshot_cron": "*/5 * * * * *", "retrain_timeline_cron": "*/5 * * * * *"}
         )
-        up = site.spawn("watershed", "up", "--kafka-port", port, stdout=output, stderr=output)
+        up = site.spawn(
+            "watershed",
+            "up",
+            "--kafka-port",
+            port,
+            "--port",
+            free_port(),
+            stdout=output,
+            stderr=output,
+        )
         site.callback(lambda: (up.terminate(), up.wait()))
         site.broker = f"127.0.0.1:{port}"
         wait_for(lambda: "Watershed is up" in log.read_text())

@@ -1,0 +1,1 @@
+"""The responders' console. It reads the published Parquet, and writes only events and cases."""

@@ -1,0 +1,43 @@
+"""Gets events to whichever monitor holds the data."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from storage import inbox
+from storage.errors import WatershedError
+from storage.events import Delivery, Event, Rejection
+from storage.folder import EMBEDDED
+from storage.store import StoreInUseError, lock
+from streams.embedded import drain_inbox, embedded_monitor
+from streams.kafka import sending
+from streams.settings import Settings
+
+_PATIENCE_SECONDS = 60
+_GRACE_SECONDS = 1
+
+
+def deliver(settings: Settings, events: Sequence[Event | Rejection], origin: str) -> None:
+    """Returns once they are in Kafka, or in the embedded monitor's store."""
+    if settings.folder.owner() != EMBEDDED:
+        sending.send(settings, (Delivery(event, origin, datetime.now(UTC)) for event in events))
+        return
+    settings.folder.create()
+    request, started = inbox.post(settings.folder, events), time.monotonic()
+    while request.exists():
+        if (waited := time.monotonic() - started) > _PATIENCE_SECONDS:
+            raise WatershedError(
+                f"The running monitor has not taken the request yet. It stays in {request.parent}, "
+                "and is carried out when the monitor next works."
+            )
+        if waited > _GRACE_SECONDS:
+            _store_unless_running(settings)
+        time.sleep(0.01)
+
+
+def _store_unless_running(settings: Settings) -> None:
+    with suppress(StoreInUseError):
+        lock(settings.folder.store).release()  # Before the cost of loading a model.
+        with embedded_monitor(settings, lambda _: None) as monitor:
+            drain_inbox(monitor, settings)
