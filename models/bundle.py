@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 from models.labels import ESCALATION, LOW, MODERATE, NO_CHANGE, SEVERE, SWITCH, Floats
 from models.paper.profile import PaperProfile
 
-FORMAT = 2  # Format 1 is the same without ``paper`` and ``halvings``.
+FORMAT = 2  # Format 1 is the same without ``paper``, ``halvings`` and ``triage``.
 STARTER = Path(__file__).with_name("starter")
 
 Weights = dict[str, NDArray[Any]]
@@ -77,6 +77,7 @@ class Bundle:
     heads: Weights
     timeline: Weights
     paper: PaperProfile | None = None
+    triage: Weights = field(default_factory=dict)
 
     @cached_property
     def encoder_version(self) -> str:
@@ -86,7 +87,9 @@ class Bundle:
 
     @cached_property
     def version(self) -> str:
-        rest = _digest(self.heads | self.timeline, (self.encoder_version, self.thresholds))
+        rest = _digest(
+            self.heads | self.timeline | self.triage, (self.encoder_version, self.thresholds)
+        )
         return f"{self.name}-{rest}"
 
     @classmethod
@@ -99,13 +102,13 @@ class Bundle:
                     f"up to format {FORMAT}. Upgrade Watershed."
                 )
             vocabulary = (folder / "tokenizer.json").read_bytes()
-            paper = config.get("paper")
+            paper, parts = config.get("paper"), _PARTS[: 3 if config["format"] == 1 else None]
             return cls(
                 config["name"],
                 EncoderShape(**config["encoder"]),
                 Thresholds(**config["thresholds"]),
                 Tokenizer.from_buffer(vocabulary),
-                **{part: _read(folder / f"{part}.safetensors") for part in _PARTS},
+                **{part: _read(folder / f"{part}.safetensors") for part in parts},
                 paper=paper
                 and PaperProfile(**paper | {"classifiers": tuple(paper["classifiers"])}),
             )
@@ -127,7 +130,7 @@ class Bundle:
             (folder / f"{part}.safetensors").write_bytes(save(getattr(self, part)))
 
 
-_PARTS = ("encoder", "heads", "timeline")
+_PARTS = ("encoder", "heads", "timeline", "triage")
 
 
 def _read(path: Path) -> Weights:

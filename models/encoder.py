@@ -3,6 +3,7 @@
 import copy
 import shutil
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import chain, pairwise
 from typing import Self
@@ -17,6 +18,8 @@ from models.text import Chunker
 
 Backend = Callable[[Sequence[list[int]]], Floats]
 
+_PART = 2048  # Posts.
+
 
 class Encoder:
     def __init__(self, bundle: Bundle, device: str = "auto", threads: int | None = None) -> None:
@@ -24,6 +27,7 @@ class Encoder:
         self.device = pick_device(device)
         self.heads = Heads(bundle.heads, bundle.thresholds)
         self._chunk = Chunker(bundle.tokenizer, bundle.shape.chunk_tokens)
+        self._tokenising = ThreadPoolExecutor(1, thread_name_prefix="tokeniser")
         self._backend: Backend
         if self.device == "cuda":
             from models.encoder_torch import TorchEncoder
@@ -40,15 +44,20 @@ class Encoder:
         self.width = SIGNALS + (self.paper.width if self.paper else 0)  # Of a post's signals.
 
     def __call__(self, texts: Sequence[str]) -> list[Features]:
-        if not texts:
-            return []
-        chunked = self._chunk(texts)
-        vectors = self._backend(list(chain.from_iterable(chunked))).astype(np.float16)
-        edges = np.cumsum([0, *map(len, chunked)]).tolist()
-        posts = self.heads([vectors[start:end] for start, end in pairwise(edges)])
+        # The next part is tokenised while the device works on this one.
+        parts = [texts[start : start + _PART] for start in range(0, len(texts), _PART)]
+        tokenised = (
+            self._tokenising.map(self._chunk, parts) if parts[1:] else map(self._chunk, parts)
+        )
+        posts = [post for chunked in tokenised for post in self._read(chunked)]
         if self.paper:
             return [p.extended(self.paper(text)) for p, text in zip(posts, texts, strict=True)]
         return posts
+
+    def _read(self, chunked: Sequence[list[list[int]]]) -> list[Features]:
+        vectors = self._backend(list(chain.from_iterable(chunked))).astype(np.float16)
+        edges = np.cumsum([0, *map(len, chunked)]).tolist()
+        return self.heads([vectors[start:end] for start, end in pairwise(edges)])
 
     def with_heads_of(self, bundle: Bundle) -> Self:
         """For a bundle that was trained from this one, and so has the same encoder."""

@@ -35,7 +35,7 @@ def flag_counts(gold: ArrayLike, given: ArrayLike) -> Numbers:
 
 def by_group(facts: Mapping[str, Sequence[str | None]], counts: Sequence[Numbers]) -> Figures:
     """Recall and false-alarm rate in each group, from each person's facts and ``flag_counts``."""
-    figures = {}
+    figures: Figures = {}
     for fact, values in facts.items():
         members = defaultdict(list)
         for value, own in zip(values, counts, strict=True):

@@ -106,8 +106,8 @@ class Registry:
             state = self.state()
             if expected not in (None, state):
                 return False
-            earlier = [other for other in state.served or [over] if other and other != version]
-            self._set(State([*earlier, version]))
+            earlier = state.served or ([over] if over else [])
+            self._set(State([*(other for other in earlier if other != version), version]))
         return True
 
     def rollback(self, version: str | None, check: Callable[[str], object]) -> str:

@@ -26,6 +26,8 @@ def _view(rows: type[Row], columns: str, condition: str = "true", name: str = ""
     return View(name or rows.table, rows, query)
 
 
+_FACTS = ("region", "gender", "age")
+
 VIEWS = (
     _view(
         Post, "user_id, post_id, timestamp, title, text, url, edited_at, timeline_id", "NOT deleted"
@@ -42,7 +44,12 @@ VIEWS = (
 )
 # Published for snapshots and the console.
 PRIVATE = (
-    _view(User, "id AS number, user_id, region, gender, age", name="profiles"),
+    _view(
+        User,
+        "id AS number, user_id, "
+        + ", ".join(f"if(monitoring AND training, {f}, NULL) AS {f}" for f in _FACTS),
+        name="profiles",
+    ),
     _view(
         RaisedAlert,
         "id AS number, author, coalesce(direction, label) AS reason, backfill, raised_at",

@@ -15,6 +15,7 @@ from streams.monitor import Monitor
 from streams.settings import Settings
 
 _BATCH = 2000
+_READ_AHEAD = 50_000
 _IDLE_SECONDS = 0.5
 _INBOX_SECONDS = 0.05
 
@@ -40,19 +41,28 @@ def play(
     progress: Callable[[float], None] = lambda _: None,
 ) -> None:
     """Ingest and score the records to their end, reporting how many are done."""
-    done = 0
-    for batch in _as_they_arrive(records):
+    read = waiting = 0
+    failure = None
+    arrivals = _as_they_arrive(records, lambda: bool(waiting))
+    while True:
         drain_inbox(monitor, settings)
-        monitor.ingest([delivery for record in batch for delivery in record])
+        try:
+            batch = next(arrivals, None) if waiting < _READ_AHEAD else []
+        except Exception as error:  # What was read before it still gets its alerts.
+            batch, failure = None, error
+        if batch:
+            monitor.ingest([delivery for record in batch for delivery in record])
+            read, waiting = read + len(batch), waiting + len(batch)
+        # What can be read at once is stored first, so that triage sees all of a burst.
+        if len(batch or ()) < _BATCH:
+            scored = len(monitor.score())
+            waiting = max(1, waiting - scored) if scored else 0
+            progress(read - waiting)
         monitor.tend()
-        scored = 0
-        while count := len(monitor.score()):
-            scored += count
-            progress(done + min(scored, len(batch)))
-            drain_inbox(monitor, settings)
-            monitor.tend()
-        done += len(batch)
-        progress(done)
+        if batch is None and not waiting:
+            break
+    if failure:
+        raise failure
 
 
 def serve(monitor: Monitor, settings: Settings, stop: threading.Event) -> None:
@@ -70,7 +80,9 @@ def drain_inbox(monitor: Monitor, settings: Settings) -> None:
         monitor.ingest(deliveries)
 
 
-def _as_they_arrive(records: Iterable[list[Delivery]]) -> Iterator[list[list[Delivery]]]:
+def _as_they_arrive(
+    records: Iterable[list[Delivery]], busy: Callable[[], bool]
+) -> Iterator[list[list[Delivery]]]:
     """Batches of whatever has been read so far, and an empty one now and then while none has."""
     arrived: queue.Queue[list[Delivery] | Exception | None] = queue.Queue(_BATCH)
 
@@ -86,7 +98,7 @@ def _as_they_arrive(records: Iterable[list[Delivery]]) -> Iterator[list[list[Del
     while True:
         batch: list[list[Delivery]] = []
         try:
-            item = arrived.get(timeout=_IDLE_SECONDS)
+            item = arrived.get(timeout=0 if busy() else _IDLE_SECONDS)
             while isinstance(item, list):
                 batch.append(item)
                 if len(batch) == _BATCH:

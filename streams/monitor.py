@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import accumulate, islice
+from itertools import islice
 
 from models.model import Model
 from storage import snapshots
@@ -18,18 +18,20 @@ from storage.pulse import Pulse
 from storage.rows import Ledger, Task, User
 from storage.store import Store
 from streams import retention
-from streams.encoding import encode, encode_texts
+from streams.encoding import encode_texts
 from streams.ingest import Ingest, commits
 from streams.renewal import Renewal, Stale
 from streams.scorer import Scorer
 from streams.settings import Settings
+from streams.triage import Triage
 from streams.waiting import Waiting
 
 PUBLISH_SECONDS = 3.0
 SCRUB_SECONDS = 60.0
 _RETENTION_SECONDS = 600.0
-_TICK_CHARACTERS = 500_000
-_PAPER_TICK_POSTS = 8  # At a post a second, a full tick would hold alerts back for minutes.
+
+# Partitions encode in turn, and choose their posts when it comes, so that an urgent one waits less.
+_encoding = threading.Lock()
 
 # Makes changes known outside before they are stored, and returns the state topic's next offset.
 Journal = Callable[[Changes], int]
@@ -71,9 +73,9 @@ class Monitor:
         self._serving = serving
         self._settings = settings
         self._journal = journal
-        self._adopt(serving())
         self._publisher = Publisher(store, settings.folder, partition, self.ledger)
         self._lock = threading.RLock()
+        self._adopt(serving())
         self._failed = False
         self._publishing = Interval(PUBLISH_SECONDS)
         self._scrubbing = Interval(SCRUB_SECONDS)
@@ -96,7 +98,7 @@ class Monitor:
                     changes.ledger.input_offset = batch[-1].offset + 1
 
     def score(self) -> list[Task]:
-        """Score the oldest part of the backlog that is ready, and return it."""
+        """Score the next part of the backlog, and return it."""
         if (model := self._serving()) is not self._model:
             with self._lock:
                 self._adopt(model)
@@ -111,30 +113,26 @@ class Monitor:
         return []
 
     def _adopt(self, model: Model) -> None:
-        self._model, limit = model, self._settings.tick_posts
-        self._tick_posts = min(limit, _PAPER_TICK_POSTS) if model.bundle.paper else limit
+        self._model = model
         self._scorer = Scorer(self._store, model, self._settings)
         self._renewal = Renewal(self._store, model.encode, self._settings.window_posts)
+        self._triage = Triage(self._store, self._lock, model, self._settings.tick_posts)
         self._waiting = Waiting()
 
     def _encode_next(self) -> bool:
         """Whether anything is left to score."""
-        with self._lock:
-            after = [self._waiting.last, self._tick_posts]
-            tasks = self._store.rows(Task, "WHERE id > ? ORDER BY id LIMIT ?", after)
-        sizes = accumulate(len(task.text) for task in tasks)
-        tasks = tasks[: max(1, sum(size <= _TICK_CHARACTERS for size in sizes))]
-        self._waiting.add(tasks, encode(self._model.encode, tasks))
+        with _encoding:
+            self._waiting.add(*self._triage.encode_next(self._waiting.ids()))
         return bool(self._waiting.authors)
 
     def _ready_authors(self) -> set[int]:
         """Those with no post of another encoder, and those who can't wait to be rid of them."""
-        authors = list(islice(self._waiting.authors, self._settings.tick_posts))
+        authors = list(islice(self._waiting.authors, 2 * self._settings.tick_posts))
         with self._lock:
             stale = sorted(self._renewal.stale(authors), key=lambda s: self._waiting.turn(s.author))
         if not (urgent := self._waiting.urgent()):
-            self._renew(stale[: self._tick_posts])
-            stale = stale[self._tick_posts :]
+            self._renew(stale[: self._triage.tick])
+            stale = stale[self._triage.tick :]
         return urgent | (set(authors) - {post.author for post in stale})
 
     def _renew(self, posts: Sequence[Stale]) -> None:

@@ -12,7 +12,6 @@ _MOST_TASKS = 20_000
 
 class Waiting:
     def __init__(self) -> None:
-        self.last = -1  # The id of the latest task that was added.
         self.authors: dict[int, dict[int, Encoded | None]] = {}  # Longest waiting first.
         self._at_risk: set[int] = set()
 
@@ -21,7 +20,9 @@ class Waiting:
             post = self.authors.setdefault(task.author, {})[task.id] = encoded.get(task.id)
             if isinstance(post, Features) and post.severity != LOW:
                 self._at_risk.add(task.author)
-            self.last = task.id
+
+    def ids(self) -> set[int]:
+        return {number for tasks in self.authors.values() for number in tasks}
 
     def turn(self, author: int) -> int:
         return next(iter(self.authors[author]))

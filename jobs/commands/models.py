@@ -1,6 +1,6 @@
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -20,7 +20,7 @@ def list_(as_json: Json = False) -> None:
     from streams.settings import Settings
 
     root = Settings.load().folder.registry
-    listed = [
+    listed: list[dict[str, Any]] = [
         {"kind": registry.kind, "status": state.status_of(record)} | asdict(record)
         for registry in (Registry(root, kind) for kind in KINDS)
         for state in [registry.state()]

@@ -64,13 +64,13 @@ def run(settings: Settings) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         search = plan | study.run_search(data, suggested, design, Path(scratch))
         served = registry.folder(state.current) if state.current else None
-        commonest = np.bincount(_codes(target, [getattr(r, target) for r in training])).argmax()
-        current = _answers(served, target, tested, settings.device)
         answers = gate.Answers(
             np.unique([row.user_id for row in tested], return_inverse=True)[1],
-            _codes(target, [getattr(row, target) for row in tested]),
-            np.full(len(tested), commonest) if current is None else current,
-            _answers(Path(scratch), target, tested, settings.device),
+            _gold(target, tested),
+            *(
+                _answers(folder, target, training, tested, settings.device)
+                for folder in (served, Path(scratch))
+            ),
         )
         figures = gate.compare({target: answers})
         record = Record(
@@ -130,13 +130,17 @@ def _dataset(target: str, rows: list[_Row], seed: int) -> Dataset:
     return build(*facts)
 
 
-def _codes(target: str, labels: list[str]) -> Labels:
-    return np.array([_TARGETS[target].index(label) for label in labels])
+def _gold(target: str, rows: list[_Row]) -> Labels:
+    return np.array([_TARGETS[target].index(getattr(row, target)) for row in rows])
 
 
-def _answers(folder: Path | None, target: str, rows: list[_Row], device: str) -> Labels | None:
+def _answers(
+    folder: Path | None, target: str, training: list[_Row], tested: list[_Row], device: str
+) -> Labels:
+    """Those of the model in ``folder`` or, if none there has this target, the commonest label."""
     from models.hierarchy.model import HierarchicalModel
 
     if folder and (model := HierarchicalModel.load(folder, device)).target == target:
-        return _codes(target, model.predict([row.text for row in rows]))
-    return None
+        labels = model.predict([row.text for row in tested])
+        return np.array([_TARGETS[target].index(label) for label in labels])
+    return np.full(len(tested), np.bincount(_gold(target, training)).argmax())

@@ -7,6 +7,7 @@ from jobs.nightly.candidates import Contest, fingerprint
 from jobs.nightly.members import Member, load_members, with_quiet_presumed
 from jobs.nightly.result import Result, Skipped
 from jobs.nightly.snapshot import newest
+from jobs.nightly.triage import retrained_triage
 from jobs.nightly.trial import trial
 from jobs.promotion import enlist
 from models import gate
@@ -42,7 +43,9 @@ def run(settings: Settings) -> Result:
     tested = [member.person for member in members if member.held_out]
     kinds = _kinds([member.person for member in training], tested)
 
-    candidate = model_of(_train(base, current, training, kinds, settings), settings, current.encode)
+    trained = _train(base, current, training, kinds, settings)
+    trained = replace(trained, triage=retrained_triage(snapshot, base, settings.seed))
+    candidate = model_of(trained, settings, current.encode)
     figures = trial(tested, kinds, current, candidate, settings)
     objections = [
         *gate.check_figures(figures),

@@ -54,7 +54,8 @@ def trial(
 
 def _play(people: Sequence[Person], model: Model, settings: Settings) -> _Played:
     assessor, limits = Assessor(model, settings), window_limits(settings)
-    moments, alerts, severities = [], [], []
+    moments, severities = [], []
+    alerts: list[set[str]] = []
     for person in people:
         timelines = []
         for own in person.reread(model.encode.heads).timelines:

@@ -42,7 +42,7 @@ class Search:
     def chosen_predictions(self) -> Labels:
         """The main task, in each fold by the order that did best on that fold's validation rows."""
         choices = np.array([self.best(scores) for scores in self.validation_f1.T])
-        return self.predicted[choices[self.folds], MAIN, np.arange(len(self.folds))]
+        return np.asarray(self.predicted[choices[self.folds], MAIN, np.arange(len(self.folds))])
 
 
 def wirings_for(orders: Sequence[Order], frozen: bool) -> list[Wiring]:

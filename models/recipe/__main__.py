@@ -16,7 +16,7 @@ from transformers.utils import logging
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
 from models.encoder_torch import quantise
-from models.labels import SIGNALS
+from models.labels import LOW, SIGNALS
 from models.recipe import corpus
 from models.recipe.fit_encoder import STUDENT, TEACHER, Reader, fit_encoder
 from models.recipe.fit_timeline import with_timeline
@@ -24,6 +24,7 @@ from models.text import Chunker
 from models.timeline_torch import export
 from models.training.fit_severity import Rated, calibrate_severity
 from models.training.trainer import seed_all
+from models.triage import fit_triage
 
 _CHUNK_TOKENS = 128
 _CALIBRATED_ON = (
@@ -49,6 +50,9 @@ def main(
         seed_all(seed)
         track = partial(progress.track, description="Bi-LSTM")
         bundle = with_timeline(bundle, texts, Encoder(bundle, "cpu"), track)
+    rated = [e for e in texts.examples if e.split == "training" and e.severity is not None]
+    triage = fit_triage([e.text for e in rated], [e.severity or LOW for e in rated], seed)
+    bundle = replace(bundle, triage=triage)
     bundle.save(out)
     print(bundle.version, bundle.thresholds)
 

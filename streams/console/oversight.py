@@ -67,7 +67,7 @@ def status() -> ResponseReturnValue:
 
 @pages.get("/status/alerts.svg")
 def alerts_plot() -> Response:
-    return plots.alerts_a_day(site().published.rows(_ALERTS_A_DAY), "narrow" in request.args)
+    return plots.alerts_a_day(site().published.rows(_ALERTS_A_DAY), _DAYS, "narrow" in request.args)
 
 
 @pages.get("/unread")

@@ -4,7 +4,7 @@ import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC
+from datetime import UTC, datetime
 
 import matplotlib
 from flask import Response
@@ -38,11 +38,13 @@ def mood(scores: Sequence[Found], narrow: bool) -> Response:
     return response
 
 
-def alerts_a_day(days: Sequence[Found], narrow: bool) -> Response:
+def alerts_a_day(days: Sequence[Found], span: int, narrow: bool) -> Response:
     when, severity, change = ([day[key] for day in days] for key in ("day", "severity", "change"))
     with _plot(narrow) as (axes, response):
         axes.bar(when, severity, color=_RED, label="Severity")
         axes.bar(when, change, bottom=severity, color=_BLUE, label="Change")
+        now = datetime.now(UTC).timestamp() / 86_400
+        axes.set_xlim(now - span, now + 1)
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     return response
 

@@ -1,7 +1,7 @@
 """A data folder of a million posts by 10,000 people, each of whom has an urgent case.
 
-The monitor scores 10,000 posts. Those rows are then copied, so that no file holds one twice and each
-person's posts are spread over all the files.
+The monitor scores 10,000 posts. Those rows are then copied, so that no file holds one twice and
+each person's posts are spread over all the files.
 """
 
 import random

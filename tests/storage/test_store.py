@@ -118,7 +118,7 @@ def test_files_that_nobody_keeps_current_are_unpublished(folder):
     os.utime(next(folder.published.glob(".drafts-1-*")), (0, 0))
     for partition in (1, 2):
         unpublish_if_abandoned(folder, partition)
-    assert {file.name[0] for file in folder.published.glob("*/*.parquet")} == {"0", "2"}
+    assert {file.name[0] for file in folder.published.glob("*/*-*.parquet")} == {"0", "2"}
 
 
 def test_thousands_of_the_longest_posts_can_be_stored_published_and_scrubbed(folder):

@@ -30,7 +30,8 @@ def outcome(bench):
     bench.restart()
     with views.connect(bench.settings.folder) as db:
         rows = {view: db.sql(f"FROM {view} ORDER BY ALL").fetchall() for view in VIEWS}
-    return rows, [alert.to_json() for alert in bench.alerts]
+    # Triage may put one person before another, and never changes one person's order.
+    return rows, [alert.to_json() for alert in sorted(bench.alerts, key=lambda a: a.user_id)]
 
 
 @settings(

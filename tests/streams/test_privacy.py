@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from storage import views
 from storage.rows import AUTHORED, User
 from tests.outside import files_holding
 from tests.posts import CALM, SEVERE, START, diary, post
@@ -64,10 +65,12 @@ def test_a_refusal_of_training_is_published_and_outlives_erasure(bench):
     assert bench.sql(query)[0] == ("a", True, False)
 
 
-def test_the_latest_profile_is_kept_and_never_published(bench):
+def test_the_latest_profile_is_kept_and_is_published_only_for_training(bench):
     bench.play(profile(2, region="Northland", age=31), profile(1, region="Southland"))
     [user] = bench.store.rows(User)
     assert (user.region, user.age) == ("Northland", 31)
+    assert not any("Northland" in str(bench.sql(f"FROM {view.name}")) for view in views.VIEWS)
+    bench.play(profile(3, training=False))
     bench.restart()
     assert files_holding(bench.settings.folder.published, "Northland") == []
 

@@ -148,7 +148,7 @@ def failing(model, when):
             raise ValueError(f"cannot encode {texts}")
         return model.encode(texts)
 
-    encode.version = model.encode.version
+    vars(encode).update(vars(model.encode))
     broken = copy.copy(model)
     broken.encode = encode
     return broken

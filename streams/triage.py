@@ -1,0 +1,111 @@
+"""Which part of a backlog to score next. Each author's tasks stay in order, so no alert changes.
+
+fastText picks suspects, and the encoder reads those out of turn. Only one that it finds at risk
+goes ahead, because that takes all its author's earlier posts along.
+"""
+
+import heapq
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from itertools import accumulate
+
+from models.bundle import STARTER, Bundle
+from models.heads import Features
+from models.labels import LOW, MODERATE, SEVERE, SEVERITY
+from models.model import Model
+from models.triage import suspicion
+from storage.rows import Task
+from storage.store import Store
+from streams.encoding import Encoded, encode
+
+_LOOK_TASKS = 20_000
+_MOST_READ_EARLY = 20_000
+_TICK_CHARACTERS = 500_000
+_PAPER_TICK_POSTS = 8  # At a post a second, a full tick would hold alerts back for minutes.
+
+
+class Triage:
+    def __init__(
+        self, store: Store, lock: AbstractContextManager[bool], model: Model, tick_posts: int
+    ) -> None:
+        self.tick = min(tick_posts, _PAPER_TICK_POSTS) if model.bundle.paper else tick_posts
+        self._store, self._lock, self._encoder = store, lock, model.encode
+        self._weights = model.bundle.triage or Bundle.load(STARTER).triage
+        self._looked_to = -1
+        self._suspects: dict[int, float] = {}
+        self._read_early: dict[int, Encoded] = {}
+        self._at_risk: dict[int, tuple[float, int]] = {}  # By task: its risk, and its author.
+
+    def encode_next(self, taken: Collection[int]) -> tuple[list[Task], dict[int, Encoded]]:
+        """Those at risk, and always some of the oldest, so that none waits for ever."""
+        self._look()
+        suspects = self._read_suspects()
+        with self._lock:
+            ahead = self._ahead(taken)
+            oldest = max(1, self.tick // 8) if ahead or suspects else self.tick
+            tasks = _fitting(self._with_oldest(ahead, oldest, taken))
+        encoded = {t.id: self._read_early.pop(t.id) for t in tasks if t.id in self._read_early}
+        for task in tasks:
+            self._suspects.pop(task.id, None)
+        if not tasks:
+            self._read_early.clear()  # What is left was erased.
+        return tasks, encoded | encode(self._encoder, [t for t in tasks if t.id not in encoded])
+
+    def _look(self) -> None:
+        """Rate what is new, unless one tick can take the whole backlog."""
+        with self._lock:
+            if not self._store.query("SELECT id FROM backlog LIMIT 1 OFFSET ?", [self.tick]):
+                return
+            sql = """
+                SELECT id, left(text, 10000) FROM backlog WHERE id IN (
+                    SELECT id FROM backlog WHERE id > ? ORDER BY id LIMIT ?)
+            """
+            new = dict(self._store.query(sql, [self._looked_to, _LOOK_TASKS]))
+        scores = suspicion(self._weights, list(new.values())).tolist()
+        self._suspects |= {task: s for task, s in zip(new, scores, strict=True) if s > 0}
+        self._looked_to = max(new, default=self._looked_to)
+
+    def _read_suspects(self) -> list[Task]:
+        first = heapq.nlargest(max(1, self.tick // 4), self._suspects, self._suspects.__getitem__)
+        with self._lock:
+            found = self._store.find(Task, "id", first)
+        tasks = _fitting(found)
+        for number in set(first) - {task.id for task in found[len(tasks) :]}:
+            del self._suspects[number]
+        encoded = encode(self._encoder, tasks)
+        for task in tasks:
+            if isinstance(post := encoded.get(task.id), Features) and post.severity != LOW:
+                chances = post.signals[SEVERITY]
+                self._at_risk[task.id] = float(chances[MODERATE] + 2 * chances[SEVERE]), task.author
+        if len(self._read_early) < _MOST_READ_EARLY:
+            self._read_early |= encoded
+        return tasks
+
+    def _ahead(self, taken: Collection[int]) -> list[int]:
+        chosen: dict[int, None] = {}
+        while self._at_risk and not chosen:
+            first = heapq.nlargest(self.tick, self._at_risk, self._at_risk.__getitem__)
+            sql = """
+                SELECT author, list(id ORDER BY id) FROM backlog WHERE author IN (FROM keys)
+                GROUP BY author
+            """
+            queues = dict(self._store.query(sql, keys={self._at_risk[n][1] for n in first}))
+            for task in first:
+                queue = queues.get(self._at_risk[task][1], ())
+                if task in queue and task not in taken:
+                    chosen |= dict.fromkeys(n for n in queue if n <= task and n not in taken)
+                else:
+                    del self._at_risk[task]
+        return list(chosen)[: max(1, self.tick * 3 // 4)]
+
+    def _with_oldest(self, ahead: list[int], count: int, taken: Collection[int]) -> list[Task]:
+        if not (ahead or taken):
+            return self._store.rows(Task, "ORDER BY id LIMIT ?", [count])
+        sql = "SELECT id FROM backlog WHERE id NOT IN (FROM keys) ORDER BY id LIMIT ?"
+        oldest = [number for (number,) in self._store.query(sql, [count], keys=[*taken, *ahead])]
+        return sorted(self._store.find(Task, "id", ahead + oldest), key=lambda task: task.id)
+
+
+def _fitting(tasks: Sequence[Task]) -> list[Task]:
+    sizes = accumulate(len(task.text) for task in tasks)
+    return list(tasks[: max(1, sum(size <= _TICK_CHARACTERS for size in sizes))])
