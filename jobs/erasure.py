@@ -15,11 +15,6 @@ def erase(settings: Settings, user_id: str) -> str:
     if isinstance(event, Rejection):
         raise WatershedError(event.cause)
     owner = settings.folder.owner()
-    if owner is None and "broker" not in settings.model_fields_set:
-        raise WatershedError(
-            f"There is no data in {settings.folder.root}, so nothing was erased. Set "
-            "WATERSHED_DATA to the monitor's folder, or WATERSHED_BROKER to its Kafka."
-        )
     # A mistyped id must not pass for a finished erasure.
     unknown = owner is not None and not _is_known(settings, event.user_id)
     deliver(settings, [event], "watershed forget")

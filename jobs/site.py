@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
+from filelock import FileLock, Timeout
+
 from jobs import local_kafka
 from jobs.supervisor import Part, python, stop_signal
 from jobs.terminal import err
@@ -63,7 +65,13 @@ def run_console(settings: Settings, until: Callable[[], object]) -> None:
     from streams.console.server import address, serving
 
     _check_port(settings)
-    with serving(settings):
+    settings.folder.create()
+    try:
+        # A second one, with other settings, could take alerts and send no notice of them.
+        alone = FileLock(settings.folder.locks / "console").acquire(timeout=0)
+    except Timeout:
+        raise WatershedError(f"A console is already running on {settings.folder.root}.") from None
+    with alone, serving(settings):
         err.print(f"The console is at {address(settings)}")
         if not logins.names(settings.folder):
             err.print("Nobody can sign in yet. Run: watershed logins add NAME", style="yellow")

@@ -51,10 +51,13 @@ class DataFolder:
         except FileNotFoundError:
             return None
 
+    def files(self, view: str, partition: int | None = None) -> list[Path]:
+        own = "" if partition is None else f"{partition}-"
+        return list((self.published / view).glob(f"{own}*.parquet"))
+
     def partitions(self) -> list[int]:
         """Those that have been published."""
-        files = self.published.glob("users/*.parquet")
-        return sorted({int(file.name.split("-")[0]) for file in files})
+        return sorted({int(file.name.split("-")[0]) for file in self.files("users")})
 
     @property
     def snapshots(self) -> Path:

@@ -1,11 +1,9 @@
 """Immutable copies of the published Parquet, holding only those who may be trained on."""
 
 import glob
-import os
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -18,6 +16,7 @@ from pydantic import BaseModel
 from storage import views
 from storage.errors import WatershedError
 from storage.folder import DataFolder, sync
+from storage.pins import Pins
 from storage.store import quoted
 
 FORMAT = 1
@@ -55,7 +54,7 @@ class Snapshot:
             raise WatershedError(f"{self.path} differs from its manifest. {_TAKE_ANOTHER}")
         db = views.open_memory()
         for table in TABLES:
-            views.create_view(db, table, glob.escape(str(self.file(table))))
+            views.create_view(db, table, [glob.escape(str(self.file(table)))])
         return db
 
     def file(self, table: str) -> Path:
@@ -72,45 +71,37 @@ def take(folder: DataFolder) -> Manifest:
     with FileLock(folder.snapshots / ".lock"):
         for _ in range(_ATTEMPTS):
             _discard_drafts(folder)
-            with _drafts(folder) as (pinned, draft):
-                try:
-                    return _write(folder, pinned, draft)
-                except (OSError, duckdb.Error):
-                    if pinned.exists() and draft.exists():
-                        raise
+            (draft := folder.snapshots / f".snapshot-{uuid4().hex}").mkdir()
+            try:
+                return _write(folder, draft)
+            except (OSError, duckdb.Error):
+                if draft.exists():
+                    raise
+            finally:
+                _discard_drafts(folder)
     raise WatershedError(
         f"{_ATTEMPTS} times, an erasure or a worker's start cancelled the snapshot. Run it again."
     )
 
 
-@contextmanager
-def _drafts(folder: DataFolder) -> Iterator[tuple[Path, Path]]:
-    # Hard links can't leave their file system, and the two folders may be on different ones.
-    paths = [root / f".snapshot-{uuid4().hex}" for root in (folder.published, folder.snapshots)]
-    try:
-        for path in paths:
-            path.mkdir()
-        yield paths[0], paths[1]
-    finally:
-        _discard_drafts(folder)
-
-
-def _write(folder: DataFolder, pinned: Path, draft: Path) -> Manifest:
-    now = datetime.now(UTC)
-    commits = {partition: _pin(folder, partition, pinned) for partition in folder.partitions()}
-    if not commits or commits.keys() != set(range(max(commits) + 1)):
+def _write(folder: DataFolder, draft: Path) -> Manifest:
+    now, partitions, rows = datetime.now(UTC), folder.partitions(), {}
+    if not partitions or partitions[-1] >= len(partitions):
         raise WatershedError(
             f"{folder.published} lacks a partition. Workers on several hosts must share it."
         )
-    rows = {}
-    with views.open_memory() as db:
+    with Pins() as pins, views.open_memory() as db:
+        held = {partition: _pin(folder, partition, pins) for partition in partitions}
         db.execute("SET threads = 1")  # The other cores belong to the workers.
         for table in TABLES:
-            views.create_view(db, table, f"{glob.escape(str(pinned))}/{table}-*.parquet")
-            allowed = f"user_id IN ({_WILLING})"
-            path = Snapshot(draft).file(table)
-            copy = f"COPY (FROM {table} WHERE {allowed}) TO {quoted(path)} (ROW_GROUP_SIZE 16384)"
+            views.create_view(db, table, (name for _, own in held.values() for name in own[table]))
+            willing, path = (
+                f"FROM {table} WHERE user_id IN ({_WILLING})",
+                Snapshot(draft).file(table),
+            )
+            copy = f"COPY ({willing}) TO {quoted(path)} (ROW_GROUP_SIZE 16384)"
             [(rows[table],)] = db.execute(copy).fetchall()
+    commits = {partition: commit for partition, (commit, _) in held.items()}
     sizes = {table: Snapshot(draft).file(table).stat().st_size for table in TABLES}
     name = f"{now:%Y%m%dT%H%M%S.%fZ}"
     manifest = Manifest(name=name, taken_at=now, commits=commits, rows=rows, bytes=sizes)
@@ -122,21 +113,18 @@ def _write(folder: DataFolder, pinned: Path, draft: Path) -> Manifest:
     return manifest
 
 
-def _pin(folder: DataFolder, partition: int, pinned: Path) -> int:
-    """Link the files of one publication, without ever holding up the partition's worker."""
+def _pin(folder: DataFolder, partition: int, pins: Pins) -> tuple[int, dict[str, list[str]]]:
+    """The commit and the files of one publication. The partition's worker is never held up."""
     deadline = time.monotonic() + _PUBLICATION_SECONDS
-    while time.monotonic() < deadline and pinned.exists():
-        with suppress(FileNotFoundError):
+    while time.monotonic() < deadline:
+        with Pins() as attempt:
             before = folder.publication(partition)
-            for table in TABLES:
-                for stale in pinned.glob(f"{table}-{partition}-*"):
-                    stale.unlink()
-                for file in folder.published.glob(f"{table}/{partition}-*.parquet"):
-                    os.link(file, pinned / f"{table}-{file.name}")
+            files = {table: attempt.hold(folder.files(table, partition)) for table in TABLES}
             if before and folder.publication(partition) == before:
-                return int(before.split()[0])
+                pins.enter_context(attempt.pop_all())
+                return int(before.split()[0]), files
         time.sleep(0.05)
-    raise (WatershedError if pinned.exists() else FileNotFoundError)(
+    raise WatershedError(
         f"Partition {partition} is only partly published. Start its monitor, and run this again."
     )
 
@@ -151,12 +139,11 @@ def prune(folder: DataFolder, kept: int, days: float) -> None:
 def withdraw(folder: DataFolder) -> None:
     """Delete each snapshot that holds someone who is no longer published as willing."""
     _discard_drafts(folder)  # First, so that none becomes a snapshot behind the loop.
-    published = glob.escape(str(folder.published))
     for snapshot in listed(folder):
-        with suppress(duckdb.Error), views.open_memory() as db:
+        with suppress(duckdb.Error), Pins() as pins, views.open_memory() as db:
             for table in ("users", "profiles"):
-                views.create_view(db, table, f"{published}/{table}/*.parquet")
-            views.create_view(db, "held", glob.escape(str(snapshot.file("profiles"))))
+                views.create_view(db, table, pins.hold(folder.files(table)))
+            views.create_view(db, "held", pins.hold([snapshot.file("profiles")]))
             # Someone who is erased and consents again has the same id, and a new number.
             willing = f"FROM profiles WHERE user_id IN ({_WILLING})"
             if not db.sql(f"FROM held ANTI JOIN ({willing}) USING (number, user_id)").fetchall():
@@ -165,9 +152,8 @@ def withdraw(folder: DataFolder) -> None:
 
 
 def _discard_drafts(folder: DataFolder) -> None:
-    for root in (folder.published, folder.snapshots):
-        for path in root.glob(".snapshot-*"):
-            _discard(path)
+    for path in folder.snapshots.glob(".snapshot-*"):
+        _discard(path)
 
 
 def _discard(path: Path) -> None:

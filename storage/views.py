@@ -1,6 +1,8 @@
 """What is published as Parquet, and the SQL views over it. Readers never open a live file."""
 
 import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import uuid4
 
@@ -10,8 +12,8 @@ from storage import job_runs
 from storage.alerts import Alert
 from storage.errors import WatershedError
 from storage.folder import DataFolder
+from storage.pins import Pins, source
 from storage.rows import Label, Post, RaisedAlert, Row, Score, StoredDeadLetter, User, Vectors
-from storage.store import quoted
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ VIEWS = (
     _view(Label, "user_id, post_id, change, severity, user_severity"),
     _view(StoredDeadLetter, "cause, origin, rejected_at"),
 )
+_NAMES = (*(view.name for view in VIEWS), "job_runs")
 # Published for snapshots and the console.
 PRIVATE = (
     _view(
@@ -65,8 +68,13 @@ PRIVATE = (
 
 
 def open_memory() -> duckdb.DuckDBPyConnection:
-    # No spill folder: it would put post text in the current directory.
-    db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    db = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,  # It goes by a file's name, which a pin reuses.
+            "temp_directory": "",  # A spill would put post text in the current directory.
+        }
+    )
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return db
 
@@ -75,32 +83,30 @@ def is_published(folder: DataFolder) -> bool:
     return bool(folder.owner()) and folder.views.exists()
 
 
-def connect(folder: DataFolder) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def connect(folder: DataFolder) -> Iterator[duckdb.DuckDBPyConnection]:
+    """The views, as they are published now."""
     if not is_published(folder):
         raise WatershedError(
             f"Nothing is published in {folder.root} yet. Start `watershed run` or a worker, or "
             "set WATERSHED_DATA to its folder."
         )
-    db = open_memory()
-    _create_views(db, folder)
-    return db
+    job_runs.ensure_published(folder)
+    with Pins() as pins, open_memory() as db:
+        for name in _NAMES:
+            create_view(db, name, pins.hold(folder.files(name)))
+        yield db
 
 
 def write_catalog(folder: DataFolder) -> None:
     """A DuckDB file that holds only the views, for the stock shell and for notebooks."""
-    draft = folder.root / f"draft-{uuid4().hex}.duckdb"
+    job_runs.ensure_published(folder)
+    draft, published = folder.root / f"draft-{uuid4().hex}.duckdb", folder.published.resolve()
     with duckdb.connect(draft) as db:
-        _create_views(db, folder)
+        for name in _NAMES:
+            create_view(db, name, [f"{glob.escape(str(published))}/{name}/*.parquet"])
     draft.replace(folder.views)
 
 
-def _create_views(db: duckdb.DuckDBPyConnection, folder: DataFolder) -> None:
-    published = glob.escape(str(folder.published.resolve()))
-    job_runs.ensure_published(folder)
-    for name in (*(view.name for view in VIEWS), "job_runs"):
-        create_view(db, name, f"{published}/{name}/*.parquet")
-
-
-def create_view(db: duckdb.DuckDBPyConnection, name: str, files: str) -> None:
-    source = f"read_parquet({quoted(files)}, hive_partitioning = false)"
-    db.execute(f"CREATE VIEW {name} AS FROM {source}")
+def create_view(db: duckdb.DuckDBPyConnection, name: str, files: Iterable[str]) -> None:
+    db.execute(f"CREATE VIEW {name} AS FROM {source(files)}")

@@ -20,8 +20,14 @@ _GRACE_SECONDS = 1
 
 def deliver(settings: Settings, events: Sequence[Event | Rejection], origin: str) -> None:
     """Returns once they are in Kafka, or in the embedded monitor's store."""
-    if settings.folder.owner() != EMBEDDED:
-        sending.send(settings, (Delivery(event, origin, datetime.now(UTC)) for event in events))
+    if (owner := settings.folder.owner()) is None and "broker" not in settings.model_fields_set:
+        raise WatershedError(
+            f"There is no data in {settings.folder.root}, so nothing was erased or stored. Set "
+            "WATERSHED_DATA to the monitor's folder, or WATERSHED_BROKER to its Kafka."
+        )
+    if owner != EMBEDDED:
+        now = datetime.now(UTC)
+        sending.send(settings, (Delivery(event, origin, now) for event in events), own=True)
         return
     settings.folder.create()
     request, started = inbox.post(settings.folder, events), time.monotonic()

@@ -13,7 +13,9 @@ from pathlib import Path
 from uuid import uuid4
 
 import duckdb
+import pyarrow as pa
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from pyarrow import parquet
 
 BIN = Path(sys.executable).parent
 VIEWS = ("posts", "scores", "alerts", "users")
@@ -92,7 +94,10 @@ class Site(ExitStack):
         if not (self.data / "views.duckdb").exists():
             return []
         with duckdb.connect(self.data / "views.duckdb", read_only=True) as db:
-            return db.sql(query).fetchall()
+            try:
+                return db.sql(query).fetchall()
+            except duckdb.Error:  # As docs/sql.md says, a publication can catch it halfway.
+                return db.sql(query).fetchall()
 
     def count(self, view):
         return sum(count for (count,) in self.sql(f"SELECT count(*) FROM {view}"))
@@ -174,7 +179,7 @@ def _holds(path, marker):
     if marker.encode() in content:
         return True
     if path.suffix == ".parquet":
-        return marker in str(duckdb.read_parquet(str(path)).fetchall())
+        return marker in str(parquet.read_table(pa.BufferReader(content)).to_pylist())
     if path.name == "timelines.duckdb":
         copy = Path(os.environ.get("TMPDIR", "/tmp")) / f"{uuid4().hex}.duckdb"
         copy.write_bytes(content)  # The worker has the original locked.

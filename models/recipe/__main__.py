@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 from rich.console import Console
 from rich.progress import Progress
@@ -15,7 +16,7 @@ from transformers.utils import logging
 
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
-from models.encoder_torch import quantise
+from models.encoder_torch import has_bfloat16, quantise
 from models.labels import LOW, SIGNALS
 from models.recipe import corpus
 from models.recipe.fit_encoder import STUDENT, TEACHER, Reader, fit_encoder
@@ -60,7 +61,7 @@ def main(
 def _with_encoder(
     texts: corpus.Corpus, work: Path, seed: int, device: str, progress: Progress
 ) -> Bundle:
-    tokenizer = AutoTokenizer.from_pretrained(STUDENT.base).backend_tokenizer
+    tokenizer = AutoTokenizer.from_pretrained(STUDENT.base).backend_tokenizer  # The teacher's too.
     tokenizer.no_padding()
     tokenizer.no_truncation()
     examples = [example for example in texts.examples if example.split == "training"]
@@ -70,6 +71,8 @@ def _with_encoder(
     for name, plan in stages[(work / "student.safetensors").exists() :]:
         seed_all(seed)
         reader, checkpoint = Reader(plan).to(device), work / f"{name}.safetensors"
+        if teacher and has_bfloat16(torch.device(device)):
+            teacher.bert.bfloat16()
         if checkpoint.exists():
             load_model(reader, checkpoint)
         else:
@@ -77,7 +80,7 @@ def _with_encoder(
                 reader, teacher, Chunker(tokenizer, _CHUNK_TOKENS), examples, plan, progress
             )
             save_model(reader, str(checkpoint))
-        teacher = reader.eval()
+        teacher = reader
 
     config = reader.bert.config
     shape = EncoderShape(

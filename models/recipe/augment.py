@@ -9,11 +9,20 @@ from statistics import fmean
 from models.labels import LOW
 from models.recipe.corpus import Example
 
-# How often an epoch sees each text of a source. Others: once.
-_SHARES = {"cssrs": 3, "feelings": 0.5, "forum": 0.6, "goemotions": 0.3, "reactions": 0.25}
-_SPLICED_SHARE = 0.5
-_HARMLESS_SHARE = 1
-_MIXED_SHARE = 6
+# How often an epoch sees each text of a source, alone and under a teacher. Others: once.
+_SHARES = {
+    "cssrs": (2.5, 3),
+    "errands": (0.4, 1),
+    "feelings": (0.5, 0.5),
+    "forum": (0.15, 0.35),
+    "goemotions": (0.08, 0.25),
+    "moments": (0.4, 1),
+    "reactions": (0.1, 0.15),
+    "worries": (0.6, 1),
+}
+_SPLICED_SHARE = (0.15, 0.35)
+_HARMLESS_SHARE = (0.1, 0.7)
+_MIXED_SHARE = 4
 
 _EVERYDAY_SOURCES = {"check_ins", "diaries", "errands", "everyday", "moments", "worries"}
 _DECISIVE_SOURCES = {"contrasts", "forum_short", "lookalikes", "oblique", "risk", "statements"}
@@ -24,10 +33,10 @@ def epoch(examples: Sequence[Example], taught: bool) -> list[Example]:
     drawn = [
         example
         for example in examples
-        for _ in range(int(_SHARES.get(example.source, 1) + random.random()))
+        for _ in range(int(_SHARES.get(example.source, (1, 1))[taught] + random.random()))
     ]
-    drawn += [*_spliced(examples, _SPLICED_SHARE), *feeling_lists(examples, 2)]
-    drawn += _harmless(examples, _HARMLESS_SHARE)
+    drawn += [*_spliced(examples, _SPLICED_SHARE[taught]), *feeling_lists(examples, 2)]
+    drawn += _harmless(examples, _HARMLESS_SHARE[taught])
     drawn += _mixed(examples) if taught else ()
     return [replace(example, text=_retyped(example.text)) for example in drawn]
 

@@ -9,7 +9,7 @@ import torch
 from rich.progress import Progress
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import BertModel, get_linear_schedule_with_warmup
 
 from models.encoder_torch import embed, has_bfloat16, pad
 from models.labels import EMOTION, EMOTIONS, MOOD, SEVERITY, SIGNALS, UNLABELLED
@@ -20,8 +20,10 @@ from models.text import Chunker
 # Two more heads shape the vector: the seven levels of the C-SSRS, and the rating of the author.
 _LEVEL = slice(SIGNALS, SIGNALS + 7)
 AUTHOR = slice(_LEVEL.stop, _LEVEL.stop + 3)
-_BATCH = 128
+_BATCH = 32
 _TEMPERATURE = 2
+# Their labels say all there is to say, and the teacher takes longer than the student's whole step.
+_UNTAUGHT = {"errands", "goemotions", "harmless", "lists", "moments", "reactions", "worries"}
 
 Batch = list[tuple[list[int], Example]]
 
@@ -30,52 +32,40 @@ Batch = list[tuple[list[int], Example]]
 class EncoderPlan:
     base: str
     layers: int
-    halvings: int
-    dropout: float
     epochs: int
     learning_rate: float
+    halvings: int = 0
 
 
-TEACHER = EncoderPlan("sentence-transformers/all-mpnet-base-v2", 12, 0, 0.1, 3, 8e-5)
-STUDENT = EncoderPlan("sentence-transformers/all-MiniLM-L6-v2", 4, 2, 0.05, 12, 5e-4)
-_TEACHER_WIDTH = 768
+TEACHER = EncoderPlan("sentence-transformers/all-MiniLM-L12-v2", 12, 2, 2e-4)
+STUDENT = EncoderPlan("sentence-transformers/all-MiniLM-L6-v2", 4, 4, 4e-4, halvings=2)
 
 
 class Reader(nn.Module):
-    """The first layers of an encoder, and heads on the mean of its token vectors."""
-
-    own_ids: Tensor
+    """The first layers of a BERT, and heads on the mean of its token vectors."""
 
     def __init__(self, plan: EncoderPlan) -> None:
         super().__init__()
-        self.bert = AutoModel.from_pretrained(
+        # On a CPU, dropout and fused attention together cost two fifths of the speed.
+        self.bert = BertModel.from_pretrained(
             plan.base,
             num_hidden_layers=plan.layers,
             add_pooling_layer=False,
             dtype="float32",
             attn_implementation="eager",
             attention_probs_dropout_prob=0,
-            hidden_dropout_prob=plan.dropout,
+            hidden_dropout_prob=0,
         )
         self.bert.embeddings.word_embeddings.requires_grad_(False)  # Or seen words drift.
-        self.halvings = plan.halvings
+        self._halvings = plan.halvings
         width = self.bert.config.hidden_size
         self.heads = nn.Linear(width, AUTHOR.stop)
-        self.projection = nn.Linear(width, _TEACHER_WIDTH)
-        self.register_buffer("own_ids", _own_ids(plan.base), persistent=False)
+        self.projection = nn.Linear(width, width)  # Towards the teacher's vector.
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(ids.device.type, torch.bfloat16, enabled=has_bfloat16(ids.device)):
-            vectors = embed(self.bert, self.own_ids[ids], mask, self.halvings)
+            vectors = embed(self.bert, ids, mask, self._halvings)
         return vectors, self.heads(vectors)
-
-
-def _own_ids(base: str) -> Tensor:
-    """For each of the student's token ids, that of ``base``, which has the same word pieces."""
-    student, own = AutoTokenizer.from_pretrained(STUDENT.base), AutoTokenizer.from_pretrained(base)
-    renamed = {"[CLS]": own.cls_token, "[SEP]": own.sep_token, "[PAD]": own.pad_token}
-    pieces = student.convert_ids_to_tokens(list(range(len(student))))
-    return torch.tensor(own.convert_tokens_to_ids([renamed.get(p, p) for p in pieces]))
 
 
 def fit_encoder(
@@ -87,7 +77,6 @@ def fit_encoder(
     progress: Progress,
 ) -> None:
     batches = [b for _ in range(plan.epochs) for b in _epoch(examples, chunk, taught=bool(teacher))]
-    reader.train()
     added = [*reader.heads.parameters(), *reader.projection.parameters()]
     optimiser = torch.optim.AdamW(reader.bert.parameters(), lr=plan.learning_rate, fused=True)
     optimiser.add_param_group({"params": added, "lr": 2e-3})
@@ -98,11 +87,13 @@ def fit_encoder(
         ids, mask = pad(chunks, len(chunks), length, reader.bert.device)
         vectors, logits = reader(ids, mask)
         loss = _task_loss(logits, [example for _, example in batch])
-        if teacher:
+        rows = [row for row, (_, example) in enumerate(batch) if example.source not in _UNTAUGHT]
+        if teacher and rows:
             with torch.no_grad():
-                its_vectors, its_logits = teacher(ids, mask)
-            likeness = functional.cosine_similarity(reader.projection(vectors), its_vectors)
-            loss += 2 * _imitation_loss(logits, its_logits) + 4 * (1 - likeness).mean()
+                its_vectors, its_logits = teacher(ids[rows], mask[rows])
+            likeness = functional.cosine_similarity(reader.projection(vectors[rows]), its_vectors)
+            imitation = _imitation_loss(logits[rows], its_logits) + 2 * (1 - likeness).mean()
+            loss += 2 * imitation * len(rows) / len(batch)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(reader.bert.parameters(), 1.0)

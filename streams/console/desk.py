@@ -45,13 +45,13 @@ class Desk:
         with operations.transaction(self._folder) as db:
             first = operations.mark(db, mark := f"next alert {partition}")
         alerts = self._published.rows(_ARRIVALS, [first or 0], partition)
-        [people] = self._published.rows("SELECT list(number) AS all FROM {profiles}", (), partition)
+        people = self._published.rows("SELECT list(number) AS all FROM {profiles}", (), partition)
+        if not people:
+            return False
         if self._folder.publication(partition) != publication:
             return True  # Between two publications, an alert or a person may seem to be missing.
 
         with operations.transaction(self._folder) as db:
-            if operations.mark(db, mark) != first:
-                return True  # Another console has taken them.
             arrivals = [
                 Arrival(
                     f"{partition}-{a['author']}",
@@ -65,7 +65,7 @@ class Desk:
             self._give_notice(db, arrivals)
             if alerts:
                 operations.set_mark(db, mark, alerts[-1]["number"] + 1)
-            present = {f"{partition}-{number}" for number in people["all"] or ()}
+            present = {f"{partition}-{number}" for number in people[0]["all"] or ()}
             cases.erase(db, cases.people(db, partition) - present)
         if len(alerts) < _BATCH:
             self._seen[partition] = publication

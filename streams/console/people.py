@@ -52,6 +52,7 @@ def show(person: str) -> ResponseReturnValue:
         case=case,
         history=history,
         total=len(scores),
+        gone=[alert for alert in alerts[:10] if alert["post_id"] not in scores],
         weighed=[posts[post_id] for post_id in weighed if post_id in posts],
         posts=[posts[post_id] for post_id in listed if post_id in posts],
         page=page,

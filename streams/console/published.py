@@ -1,13 +1,14 @@
 """Queries on the published Parquet. A person's rows are all in the files of one partition."""
 
-import glob
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from string import Formatter
 from typing import Any
 
 from storage import views
 from storage.folder import DataFolder
-from storage.store import quoted
+from storage.pins import Pins, source
 
 Found = dict[str, Any]
 
@@ -18,47 +19,42 @@ class Published:
         self._db = views.open_memory()
 
     def rows(
-        self, sql: str, parameters: Sequence[object] = (), partition: object = "*"
+        self, sql: str, parameters: Sequence[object] = (), partition: int | None = None
     ) -> list[Found]:
         """``{posts}`` and its like stand for the files of that name."""
-        if not views.is_published(self._folder):
-            return []
-        root = glob.escape(str(self._folder.published))
-        files = {
-            view.name: f"read_parquet({quoted(f'{root}/{view.name}/{partition}-*.parquet')}, "
-            "hive_partitioning = false)"
-            for view in views.VIEWS + views.PRIVATE
-        }
-        with self._db.cursor() as cursor:
-            found = cursor.sql(sql.format_map(files), params=parameters).to_arrow_table()
+        with Pins() as pins, self._db.cursor() as cursor:
+            names = {name for _, name, _, _ in Formatter().parse(sql) if name}
+            files = {name: pins.hold(self._folder.files(name, partition)) for name in names}
+            if not all(files.values()):
+                return []
+            query = sql.format_map({name: source(own) for name, own in files.items()})
+            found = cursor.sql(query, params=parameters).to_arrow_table()
         rows: list[Found] = found.to_pylist()
         return rows
 
     def user_ids(self, people: Iterable[str | None]) -> dict[str, str]:
         """Of those who are still published."""
-        numbers, partitions = defaultdict(list), set(map(str, self._folder.partitions()))
+        numbers = defaultdict(list)
         for person in people:
-            partition, _, number = (person or "").partition("-")
-            if (
-                partition in partitions
-                and number.isascii()
-                and number.isdigit()
-                and len(number) < 19
-            ):
-                numbers[partition].append(int(number))
-        sql = "SELECT number, user_id FROM {profiles} WHERE number IN (SELECT unnest(?))"
+            if key := re.fullmatch(r"([0-9]{1,6})-([0-9]{1,18})", person or ""):
+                numbers[int(key[1])].append(int(key[2]))
         return {
-            f"{partition}-{row['number']}": row["user_id"]
+            person: user_id
             for partition, own in numbers.items()
-            for row in self.rows(sql, [own], partition)
+            for person, user_id in self._find(partition, "number", own)
         }
 
     def people(self, user_ids: Sequence[str]) -> dict[str, str]:
-        sql = """
-            SELECT user_id, split_part(parse_filename(filename), '-', 1) || '-' || number AS key
-            FROM {profiles} WHERE user_id IN (SELECT unnest(?::VARCHAR[]))
-        """
-        return {row["user_id"]: row["key"] for row in self.rows(sql, [list(user_ids)])}
+        return {
+            user_id: person
+            for partition in (self._folder.partitions() if user_ids else ())
+            for person, user_id in self._find(partition, "user_id", user_ids)
+        }
+
+    def _find(self, partition: int, column: str, values: Sequence[object]) -> list[tuple[str, str]]:
+        sql = f"SELECT number, user_id FROM {{profiles}} WHERE {column} IN (SELECT unnest(?))"
+        rows = self.rows(sql, [list(values)], partition)
+        return [(f"{partition}-{row['number']}", row["user_id"]) for row in rows]
 
 
 def partition_of(person: str) -> int:

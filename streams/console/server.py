@@ -37,6 +37,7 @@ def serving(settings: Settings) -> Iterator[None]:
         # Beyond these, waitress would put post text in a temporary file.
         inbuf_overflow=MAX_BODY_BYTES + 1,
         outbuf_overflow=2**30,
+        asyncore_use_poll=True,  # select() fails once a thousand files are open.
         ident="watershed",
     )
     desk = Desk(settings, published)

@@ -17,9 +17,15 @@ _UNCONFIRMED = 4000  # kafka-python's buffer has no limit of its own.
 _PATIENCE_MS = 12_000
 
 
-def send(settings: Settings, deliveries: Iterable[Delivery]) -> None:
-    """Returns once the broker has confirmed every event, and raises if it has not."""
-    topic = ensure_topics(settings).topics.posts
+def send(settings: Settings, deliveries: Iterable[Delivery], own: bool = False) -> None:
+    """Returns once the broker has confirmed every event, and raises if it has not.
+
+    With ``own``, only to the Kafka whose workers fill this data folder.
+    """
+    layout = ensure_topics(settings)
+    if own:
+        settings.folder.check_open_to(layout.owner)
+    topic = layout.topics.posts
     with kafka_errors(settings), closing(_producer(settings)) as producer:
         unconfirmed: deque[Any] = deque()
         for delivery in deliveries:

@@ -1,42 +1,68 @@
-"""The encoder on CUDA, beside sentence-transformers in half precision. Needs only ``models/``.
+"""The models on CUDA, beside sentence-transformers in half precision.
 
-python -m tests.benchmarks.cuda POSTS.csv [PEER_FOLDER]
+It needs only ``models/``, and downloads nothing: the peer is all-MiniLM-L6-v2's shape with random
+weights, which take as long.
+
+python -m tests.benchmarks.cuda [DEVICE [POSTS]]
 """
 
-import csv
+import random
 import sys
+import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
-import torch
+import numpy as np
 from sentence_transformers import SentenceTransformer
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from models.model import Model
+from models.recipe.corpus import written
+
+WINDOW = 20
 
 
-def posts_a_second(encode, texts):
+def posts_a_second(work, texts):
     seconds = []
     for _ in range(4):
         start = time.perf_counter()
-        encode(texts)
+        work(texts)
         seconds.append(time.perf_counter() - start)
     return len(texts) / median(seconds[1:])
 
 
-def main(posts, peer_name="sentence-transformers/all-MiniLM-L6-v2"):
-    with Path(posts).open(encoding="utf-8", newline="") as file:
-        texts = [row["text"] for row in csv.DictReader(file)]
-    peer = SentenceTransformer(peer_name, device="cuda").half()
-    peer.max_seq_length = 256  # The checkpoint's own setting, which a bare folder lacks.
+def peer_of(model, device):
+    shape = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=model.bundle.tokenizer, pad_token="[PAD]")
+    with tempfile.TemporaryDirectory() as folder:
+        BertModel(BertConfig(**shape)).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        peer = SentenceTransformer(folder, device=device)
+    peer.max_seq_length = 256
+    return peer.half() if device == "cuda" else peer
+
+
+def main(device="cuda", count=20_000):
+    rng, parts = random.Random(0), [example.text for example in written()]
+    texts = [" ".join(" ".join(rng.sample(parts, 12)).split()[:80]) for _ in range(int(count))]
+    model, days = Model.load(device=device), np.arange(WINDOW) * 86_400.0
+
+    def with_timelines(texts):
+        signals = np.stack([post.signals for post in model.encode(texts)])
+        for end in range(1, len(signals) + 1):
+            window = signals[max(0, end - WINDOW) : end]
+            model.read(window, days[: len(window)])
+
+    peer = peer_of(model, device)
     theirs = max(
         posts_a_second(lambda batch, size=size: peer.encode(batch, batch_size=size), texts)
-        for size in (32, 256, 1024)
+        for size in (256, 1024)
     )
-    ours = posts_a_second(Model.load(device="cuda").encode, texts)
-    print(f"{torch.cuda.get_device_name()}, {len(texts):,} posts")
-    print(f"sentence-transformers, best batch size: {theirs:,.0f} posts/s")
-    print(f"Watershed's encoder: {ours:,.0f} posts/s, {ours / theirs:.2f} times")
+    print(f"{len(texts):,} posts of 80 words on {device}")
+    print(f"sentence-transformers, at its best batch size: {theirs:,.0f} posts/s")
+    for name, work in (("The encoder", model.encode), ("With the Bi-LSTM", with_timelines)):
+        ours = posts_a_second(work, texts)
+        print(f"{name}: {ours:,.0f} posts/s, {ours / theirs:.2f} times")
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ from jobs.nightly.runner import run_job
 from streams.settings import Settings
 
 def die_once(event, arguments):
-    if event in ("os.rename", "os.link") and sys.argv[2] in str(arguments[1]):
+    if event in ("os.rename", "os.chmod") and sys.argv[2] in str(arguments):
         os._exit(9)
 
 sys.addaudithook(die_once)
@@ -170,7 +170,7 @@ run_job(sys.argv[1], Settings())
 
 def test_a_job_that_is_killed_leaves_everything_usable(judged, watershed, model):
     steps = [
-        ("snapshot", "features-0-0"),
+        ("snapshot", ".snapshot-"),
         ("snapshot", "snapshots/2"),
         ("retrain-timeline", "timeline/nightly-"),
         ("retrain-timeline", "current.json"),

@@ -21,7 +21,10 @@ from tests.posts import HAPPY, SAD
 def test_one_seed_teaches_one_working_encoder(checkpoints):
     starter = Bundle.load(STARTER)
     examples = list(corpus.written())[::40]
-    shape, plan = replace(starter.shape, layers=1), EncoderPlan(checkpoints / "bert", 1, 2, 5e-4)
+    shape, plan = (
+        replace(starter.shape, layers=1, halvings=1),
+        EncoderPlan(checkpoints / "bert", 1, 2, 5e-4, halvings=1),
+    )
 
     def train():
         set_seed(3)

@@ -1,9 +1,12 @@
+import itertools
 import os
 import threading
 from datetime import UTC, datetime
 
 import duckdb
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from storage import store as store_module
 from storage import views
@@ -13,6 +16,7 @@ from storage.folder import EMBEDDED, DataFolder
 from storage.publisher import SEGMENT_ROWS, Publisher, unpublish_if_abandoned
 from storage.rows import Ledger, Post
 from storage.store import Store
+from tests.posts import post
 
 
 def posts(ids, text="hello"):
@@ -134,3 +138,34 @@ def test_thousands_of_the_longest_posts_can_be_stored_published_and_scrubbed(fol
     store.apply(removal)
     assert store.scrub()
     assert store.query("SELECT sum(length(text)) FROM posts") == [(2399 * 100_000,)]
+
+
+def test_a_query_is_whole_while_its_files_are_replaced(bench):
+    bench.play(post("a", 0))
+    bench.restart()
+    folder, stop = bench.settings.folder, threading.Event()
+
+    def publish():
+        for rows in itertools.cycle((1000, 2500, 4000)):
+            table = pa.table({"rows": [rows] * rows, "text": list(map(str, range(rows)))})
+            parquet.write_table(table, draft := folder.published / "draft")
+            draft.replace(folder.published / "posts" / "0-0.parquet")
+            ready.set()
+            if stop.is_set():
+                break
+
+    ready = threading.Event()
+    (thread := threading.Thread(target=publish)).start()
+    try:
+        ready.wait()
+        for _ in range(20):
+            with views.connect(folder) as db:
+                answers = {
+                    db.sql("SELECT count(text), max(rows) FROM posts").fetchall()[0]
+                    for _ in range(10)
+                }
+            [(count, rows)] = answers
+            assert count == rows
+    finally:
+        stop.set()
+        thread.join()

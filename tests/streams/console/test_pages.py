@@ -118,3 +118,13 @@ def test_a_stalled_monitor_is_a_banner_on_every_page(make_console):
     for change, words in (({"at": long_ago}, "been silent"), ({"oldest": long_ago}, "is behind")):
         pulse.pulse_file(folder, 0).write_text(beat.model_copy(update=change).model_dump_json())
         assert all(words in responder.get(path) for path in pages)
+
+
+def test_an_alert_on_a_post_that_was_taken_down_is_explained(console):
+    console.play(live("ana", 0, SEVERE), {"type": "delete", "user_id": "ana", "post_id": "0"})
+    responder = console.responder()
+    assert responder.queue() == ["ana"]
+    page = responder.get("/people/0-0")
+    assert "raised an alert (urgent), and has since been taken down" in page
+    assert SEVERE not in page
+    assert responder.client.get("/people/0-0/mood.svg").status_code == 200
