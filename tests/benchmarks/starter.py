@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fasttext
 import numpy as np
 
 from models.labels import CHANGES, MOOD
@@ -20,6 +21,8 @@ from models.recipe.compose import Composer
 from tests.outside import Site, json_lines
 from tests.posts import DATASETS, post, write_csv
 
+SECTIONS = ("severity", "everyday", "written", "composed", "meld", "variants", "rumours")
+
 
 def rows(name, encoding="utf-8"):
     with (DATASETS / name).open(encoding=encoding, newline="") as file:
@@ -28,6 +31,18 @@ def rows(name, encoding="utf-8"):
 
 def unseen(name):
     return [row for row in rows(name) if corpus.split_of(row["user_id"]) == "test"]
+
+
+def diaries(count, steady=False):
+    """Timelines composed from the validation texts."""
+    held = [e for e in corpus.load(DATASETS).examples if e.split == "validation"]
+    held = [e for e in (*held, *feeling_lists(held, 3)) if e.mood is not None]
+    composer, events = Composer(held, [example.text for example in held]), []
+    while len(events) < count:
+        user, own = f"{count}-{len(events)}", composer.timeline(steady)
+        for text, seconds, change in zip(own.posts, own.times, own.changes, strict=True):
+            events.append(post(user, len(events), text, seconds / 86_400, change=CHANGES[change]))
+    return events
 
 
 class Card:
@@ -106,22 +121,6 @@ class Card:
             print(f"{part.sum()} of {len(part)} {'at-risk' if risky else 'low'} {kind} alert")
 
     def composed(self):
-        held = [e for e in corpus.load(DATASETS).examples if e.split == "validation"]
-        held = [e for e in (*held, *feeling_lists(held, 3)) if e.mood is not None]
-        composer = Composer(held, [example.text for example in held])
-
-        def diaries(count, steady=False):
-            events = []
-            while len(events) < count:
-                user, timeline = len(events), composer.timeline(steady)
-                for text, time, change in zip(
-                    timeline.posts, timeline.times, timeline.changes, strict=True
-                ):
-                    events.append(
-                        post(user, len(events), text, time / 86_400, change=CHANGES[change])
-                    )
-            return events
-
         test, steady = diaries(8000), diaries(8000, steady=True)
         show("composed, live", self.evaluate(test)["change"]["live"])
         print(
@@ -158,6 +157,26 @@ class Card:
         )
         show(f"{name}, live, trained", self.evaluate(test, "--model", out)["change"]["live"])
 
+    def variants(self):
+        """The paper's four, on stand-ins for its checkpoints, and the default on the same posts."""
+        folder, test = self.site.folder, diaries(2000)
+        files = [write_csv(folder / n, e) for n, e in (("a.csv", diaries(2700)), ("b.csv", test))]
+        (folder / "text").write_text("\n".join(e.text.lower() for e in corpus.written()))
+        words = fasttext.train_unsupervised(
+            str(folder / "text"), bucket=10_000, thread=2, verbose=0
+        )
+        words.save_model(str(folder / "words.bin"))
+        done = self.site.command(
+            *("reproduce", files[0], "--test", files[1], "--json"),
+            *("--word-vectors", folder / "words.bin"),
+            *("--sentence-encoder", "sentence-transformers/all-MiniLM-L6-v2"),
+            *("--classifier", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"),
+        )
+        for name, figures in json.loads(done.stdout)["change"].items():
+            show(name, figures)
+        self.site.command("train", files[0], "--out", out := folder / "default", "--scratch")
+        show("default, from scratch", self.evaluate(test, "--model", out)["change"]["hindsight"])
+
     def rumours(self):
         change = self.evaluate(rows("rumour_switches.csv"), "--folds", 5)["change"]
         show("rumours, in hindsight", change["hindsight"] | {"baselines": change["baselines"]})
@@ -178,6 +197,6 @@ if __name__ == "__main__":
     folder = Path(chosen.pop(0)).absolute() if chosen and Path(chosen[0]).is_dir() else None
     with tempfile.TemporaryDirectory() as scratch, Site(Path(scratch), model=folder or "") as site:
         card = Card(site, folder)
-        for section in chosen or ("severity", "everyday", "written", "composed", "meld", "rumours"):
+        for section in chosen or SECTIONS:
             random.seed(0)
             getattr(card, section)()

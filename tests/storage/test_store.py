@@ -129,8 +129,8 @@ def test_thousands_of_the_longest_posts_can_be_stored_published_and_scrubbed(fol
     store = Store(folder.store)
     for first in range(0, 2400, 400):
         changes = posts(range(first, first + 400))
-        for post in changes.written(Post):
-            post.text = os.urandom(50_000).hex()
+        for row in changes.written(Post):
+            row.text = os.urandom(50_000).hex()
         store.apply(changes)
     Publisher(store, folder, 0, Ledger())
     removal = Changes()
