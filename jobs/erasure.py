@@ -17,10 +17,12 @@ def erase(settings: Settings, user_id: str) -> str:
     owner = settings.folder.owner()
     # A mistyped id must not pass for a finished erasure.
     unknown = owner is not None and not _is_known(settings, event.user_id)
-    deliver(settings, [event], "watershed forget")
-    outcome = "Sent to Kafka. The worker that holds this person erases them when it reads it."
-    if owner == EMBEDDED:
-        outcome = f"Erased. A running monitor clears its files within {SCRUB_SECONDS:.0f} s."
+    if deliver(settings, [event], "watershed forget"):
+        outcome = "Erased."
+    elif owner == EMBEDDED:
+        outcome = f"Erased. The running monitor clears its files within {SCRUB_SECONDS:.0f} s."
+    else:
+        outcome = "Sent to Kafka. The worker that holds this person erases them when it reads it."
     return "Nobody with that id is published: check its spelling. " * unknown + outcome
 
 

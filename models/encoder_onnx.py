@@ -68,10 +68,11 @@ def _layer(n: int, heads: int) -> str:
         return f"""com.microsoft.DynamicQuantizeMatMul (
             {source}, "{at}.weight", "{at}.scale", , "{at}.bias")"""
 
-    def add_and_norm(name: str, source: str, residual: str) -> str:
+    def add_and_norm(result: str, name: str, source: str, residual: str) -> str:
         at = f"encoder.layer.{n}.{name}.LayerNorm"
-        return f"""com.microsoft.SkipLayerNormalization <epsilon = 1e-12> (
-            {source}, {residual}, "{at}.weight", "{at}.bias")"""
+        return f"""{result}_sum = Add ({source}, {residual})
+            {result} = LayerNormalization <epsilon = 1e-12> (
+                {result}_sum, "{at}.weight", "{at}.bias")"""
 
     return f"""
         q{n} = {linear("attention.self.query", f"x{n}")}
@@ -79,11 +80,11 @@ def _layer(n: int, heads: int) -> str:
         v{n} = {linear("attention.self.value", f"x{n}")}
         attended{n} = com.microsoft.MultiHeadAttention <num_heads = {heads}> (q{n}, k{n}, v{n})
         mixed{n} = {linear("attention.output.dense", f"attended{n}")}
-        y{n} = {add_and_norm("attention.output", f"mixed{n}", f"x{n}")}
+        {add_and_norm(f"y{n}", "attention.output", f"mixed{n}", f"x{n}")}
         wide{n} = {linear("intermediate.dense", f"y{n}")}
         active{n} = com.microsoft.Gelu (wide{n})
         narrow{n} = {linear("output.dense", f"active{n}")}
-        z{n} = {add_and_norm("output", f"narrow{n}", f"y{n}")}
+        {add_and_norm(f"z{n}", "output", f"narrow{n}", f"y{n}")}
     """
 
 

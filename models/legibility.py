@@ -40,4 +40,6 @@ def _clearly_foreign(words: list[str]) -> bool:
     if not reliable or _ENGLISH_CODES.intersection(codes):
         return False
     other_script = len(letters.encode("ascii", "ignore")) < len(letters) / 2
-    return other_script or len(words) >= (3 if codes[0] in _SURE_WHEN_SHORT else 8)
+    # Clipped slang with one plain English word in it passes for a rarer language for longer.
+    enough = 16 if _ENGLISH_WORDS.intersection(words) else 8
+    return other_script or len(words) >= (3 if codes[0] in _SURE_WHEN_SHORT else enough)

@@ -95,10 +95,8 @@ def _write(folder: DataFolder, draft: Path) -> Manifest:
         db.execute("SET threads = 1")  # The other cores belong to the workers.
         for table in TABLES:
             views.create_view(db, table, (name for _, own in held.values() for name in own[table]))
-            willing, path = (
-                f"FROM {table} WHERE user_id IN ({_WILLING})",
-                Snapshot(draft).file(table),
-            )
+            willing = f"FROM {table} WHERE user_id IN ({_WILLING})"
+            path = Snapshot(draft).file(table)
             copy = f"COPY ({willing}) TO {quoted(path)} (ROW_GROUP_SIZE 16384)"
             [(rows[table],)] = db.execute(copy).fetchall()
     commits = {partition: commit for partition, (commit, _) in held.items()}
@@ -161,4 +159,4 @@ def _discard(path: Path) -> None:
     gone = path.with_name(f".snapshot-{uuid4().hex}")
     with suppress(FileNotFoundError):
         path.rename(gone)
-        shutil.rmtree(gone)
+        shutil.rmtree(gone, ignore_errors=True)  # Another partition may be at it too.

@@ -1,6 +1,7 @@
 """A snapshot's people as the trainer reads them, from their stored features."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -19,7 +20,7 @@ from streams.history import code
 
 _MOST_POSTS = 300_000  # Of people with verdicts.
 _MOST_UNLABELLED = 10_000  # Of held-out people without.
-_PRESUMED_EACH = 2
+_PRESUMED_EACH = 5  # At most. More would drown the few verdicts on misses.
 
 _PEOPLE = """
     SELECT user_id, count(*), user_id IN (SELECT user_id FROM labels) FROM features
@@ -78,7 +79,7 @@ def _timeline(rows: list[Any], bundle: Bundle) -> tuple[Timeline, dict[str, Sequ
 def with_quiet_presumed(members: Sequence[Member], seed: int) -> list[Person]:
     """Verdicts are mostly on alerts, and alone would teach that most posts deserve one.
 
-    So for each verdict on an alert, some posts that nobody flagged are taken as none, or low.
+    So posts that raised none are taken as none, or low, until they have their share of the labels.
     """
     rng = random.Random(seed)
     copies = [
@@ -89,13 +90,15 @@ def with_quiet_presumed(members: Sequence[Member], seed: int) -> list[Person]:
         for m in members
     ]
     for field in ("changes", "severities"):
-        wanted, quiet = 0, []
+        quiet, counts = [], Counter[tuple[bool, bool]]()
         for labels, flags in _fields(members, copies, field):
             for index, (label, flag) in enumerate(zip(labels, flags, strict=True)):
-                if label != UNLABELLED:
-                    wanted += _PRESUMED_EACH if flag else -1
-                elif not flag:
+                counts[flag, label != UNLABELLED] += 1
+                if not flag and label == UNLABELLED:
                     quiet.append((labels, index))
+        alerts, others = (counts[flag, True] + counts[flag, False] for flag in (True, False))
+        each = min(_PRESUMED_EACH, others / max(1, alerts))
+        wanted = int(each * counts[True, True]) - counts[False, True]
         for labels, index in rng.sample(quiet, min(len(quiet), max(0, wanted))):
             labels[index] = 0
     return [replace(m.person, timelines=own) for m, own in zip(members, copies, strict=True)]

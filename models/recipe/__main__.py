@@ -1,5 +1,6 @@
 """``python -m models.recipe DATA``: rebuild the starter."""
 
+import random
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,11 @@ from transformers.utils import logging
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
 from models.encoder_torch import has_bfloat16, quantise
-from models.labels import LOW, SIGNALS
-from models.recipe import corpus
-from models.recipe.fit_encoder import STUDENT, TEACHER, Reader, fit_encoder
+from models.labels import LOW, SEVERITY, SIGNALS
+from models.recipe import augment, corpus
+from models.recipe.fit_encoder import NARROWED, STUDENT, TEACHER, EncoderPlan, Reader, fit_encoder
 from models.recipe.fit_timeline import with_timeline
+from models.recipe.pruning import narrow
 from models.text import Chunker
 from models.timeline_torch import export
 from models.training.fit_severity import Rated, calibrate_severity
@@ -28,6 +30,8 @@ from models.training.trainer import seed_all
 from models.triage import fit_triage
 
 _CHUNK_TOKENS = 128
+_FEED_FORWARD, _PRUNED_ON = 768, 2000
+_EVERYDAY, _EVERYDAY_ALERTED = ("diaries", "errands", "everyday", "moments", "reactions"), 0.007
 _CALIBRATED_ON = (
     *("contrasts", "errands", "forum_long", "forum_short", "lookalikes", "moments", "oblique"),
     *("reactions", "risk", "worries"),
@@ -65,26 +69,33 @@ def _with_encoder(
     tokenizer.no_padding()
     tokenizer.no_truncation()
     examples = [example for example in texts.examples if example.split == "training"]
-    teacher = None
-    # Once the student is trained, nothing needs the teacher.
-    stages = [("teacher", TEACHER), ("student", STUDENT)]
-    for name, plan in stages[(work / "student.safetensors").exists() :]:
-        seed_all(seed)
-        reader, checkpoint = Reader(plan).to(device), work / f"{name}.safetensors"
-        if teacher and has_bfloat16(torch.device(device)):
-            teacher.bert.bfloat16()
-        if checkpoint.exists():
+    chunk = Chunker(tokenizer, _CHUNK_TOKENS)
+
+    def stage(name: str, reader: Reader, teacher: Reader | None, plan: EncoderPlan) -> None:
+        if (checkpoint := work / f"{name}.safetensors").exists():
             load_model(reader, checkpoint)
         else:
-            fit_encoder(
-                reader, teacher, Chunker(tokenizer, _CHUNK_TOKENS), examples, plan, progress
-            )
+            fit_encoder(reader, teacher, chunk, examples, plan, progress)
             save_model(reader, str(checkpoint))
-        teacher = reader
+
+    seed_all(seed)
+    stage("teacher", teacher := Reader(TEACHER).to(device), None, TEACHER)
+    if has_bfloat16(torch.device(device)):
+        teacher.bert.bfloat16()
+    seed_all(seed)
+    stage("student", reader := Reader(STUDENT).to(device), teacher, STUDENT)
+    seed_all(seed)
+    sample = random.sample(augment.epoch(examples, taught=True), _PRUNED_ON)
+    narrow(reader, _FEED_FORWARD, [chunks[0] for chunks in chunk([e.text for e in sample])])
+    stage("narrowed", reader, teacher, NARROWED)
 
     config = reader.bert.config
     shape = EncoderShape(
-        plan.layers, config.hidden_size, config.num_attention_heads, _CHUNK_TOKENS, plan.halvings
+        STUDENT.layers,
+        config.hidden_size,
+        config.num_attention_heads,
+        _CHUNK_TOKENS,
+        STUDENT.halvings,
     )
     heads = {name: array[:SIGNALS] for name, array in export(reader.heads).items()}
     return Bundle(
@@ -101,7 +112,11 @@ def _calibrated(bundle: Bundle, texts: corpus.Corpus) -> Bundle:
 
     mixed = rated("cssrs", *_CALIBRATED_ON)
     heads = calibrate_severity(encode.heads, mixed, [rated("cssrs")], np.ones(3, np.float32))
-    return replace(bundle, heads=heads.weights, thresholds=heads.thresholds)
+    # The written severe posts are hard on purpose, and alone would pull the threshold to its floor.
+    risks = [1 - post.signals[SEVERITY][LOW] for post in heads.reread(rated(*_EVERYDAY).posts)]
+    quiet, own = round(float(np.quantile(risks, 1 - _EVERYDAY_ALERTED)), 2), heads.thresholds
+    thresholds = replace(own, moderate=max(own.moderate, quiet), severe=max(own.severe, quiet))
+    return replace(bundle, heads=heads.weights, thresholds=thresholds)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from rich.progress import Progress
@@ -39,6 +39,7 @@ class EncoderPlan:
 
 TEACHER = EncoderPlan("sentence-transformers/all-MiniLM-L12-v2", 12, 2, 2e-4)
 STUDENT = EncoderPlan("sentence-transformers/all-MiniLM-L6-v2", 4, 4, 4e-4, halvings=2)
+NARROWED = replace(STUDENT, epochs=5, learning_rate=3e-4)  # The student again, once it is pruned.
 
 
 class Reader(nn.Module):

@@ -10,7 +10,7 @@ from tests.posts import CALM, SEVERE, community, diary, post, written
 
 def everyday(count):
     texts = [row["text"] for row in written("errands")]
-    return [post(f"user-{n % 50}", n, texts[n], n / 50) for n in range(count)]
+    return [post(f"user-{n % 50}", n, texts[n % len(texts)], n / 50) for n in range(count)]
 
 
 def test_someone_in_crisis_goes_first_with_their_history_and_the_oldest_still_move(make_bench):
