@@ -24,6 +24,7 @@ from streams.timelines import Moments
 _HINDSIGHT_POSTS = 3
 _BASELINE_POSTS = 3
 _EVIDENCE_POSTS = 3
+_MOOD_STEP = 0.1
 
 # The bits of a post's ``alerted``, which is stored. A severe alert stands for a moderate one too.
 _SEVERITY_MARKS = {MODERATE: 0b1, SEVERE: 0b11}
@@ -85,6 +86,8 @@ def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Itera
         mark = _CHANGE_MARKS[label][direction]
         if any(other["alerted"] & mark for other in _alerted_neighbours(window, labels, index)):
             continue
+        if label == ESCALATION and _echoes_a_switch(window[index - 1], steps[-1], direction):
+            continue
 
         post["alerted"] |= mark
         most_unlike = baseline["id"][np.argsort(-np.abs(steps), kind="stable")].tolist()
@@ -93,6 +96,12 @@ def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Itera
         yield Finding(
             post.copy(), "change", CHANGES[label], probability, evidence, direction, hindsight
         )
+
+
+def _echoes_a_switch(previous: np.void, step: float, direction: Direction) -> bool:
+    """Whether the post before has alerted as a switch, and this one goes no further."""
+    further = step if direction == "improving" else -step
+    return bool(previous["alerted"] & _CHANGE_MARKS[SWITCH][direction]) and further < _MOOD_STEP
 
 
 def _either_way(label: int) -> int:

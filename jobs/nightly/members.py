@@ -28,7 +28,8 @@ _PEOPLE = """
 """
 _POSTS = """
     SELECT user_id, timeline_id, epoch(s.timestamp), vectors, signals,
-        l.change, l.severity, s.change != 'none', s.post_severity != 'low'
+        l.change, l.severity,
+        s.change != 'none' OR s.hindsight_change != 'none', s.post_severity != 'low'
     FROM features JOIN scores s USING (user_id, post_id) JOIN posts USING (user_id, post_id)
     LEFT JOIN labels l USING (user_id, post_id)
     WHERE encoder_version = ? AND user_id IN (SELECT unnest(?))

@@ -65,8 +65,9 @@ def _play(people: Sequence[Person], model: Model, settings: Settings) -> _Played
             posts["post_severity"] = [post.severity for post in own.posts]
             timelines.append(timeline := Timeline(limits, posts[:0].copy()))
             for post in posts:
-                findings = assessor.assess(timeline, timeline.add(post), stays=False).findings
-                alerts.append({finding.kind for finding in findings})
+                alerts.append(set())
+                for finding in assessor.assess(timeline, timeline.add(post), stays=False).findings:
+                    alerts[finding.post["id"]].add(finding.kind)
             moments.append(timeline.moments)
         severities.append(code(assessor.user_severity(timelines), SEVERITIES))
     scored = np.concatenate(moments)

@@ -18,7 +18,7 @@ from transformers.utils import logging
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
 from models.encoder_torch import has_bfloat16, quantise
-from models.labels import LOW, SEVERITY, SIGNALS
+from models.labels import LOW, SIGNALS
 from models.recipe import augment, corpus
 from models.recipe.fit_encoder import NARROWED, STUDENT, TEACHER, EncoderPlan, Reader, fit_encoder
 from models.recipe.fit_timeline import with_timeline
@@ -31,7 +31,6 @@ from models.triage import fit_triage
 
 _CHUNK_TOKENS = 128
 _FEED_FORWARD, _PRUNED_ON = 768, 2000
-_EVERYDAY, _EVERYDAY_ALERTED = ("diaries", "errands", "everyday", "moments", "reactions"), 0.007
 _CALIBRATED_ON = (
     *("contrasts", "errands", "forum_long", "forum_short", "lookalikes", "moments", "oblique"),
     *("reactions", "risk", "worries"),
@@ -111,12 +110,9 @@ def _calibrated(bundle: Bundle, texts: corpus.Corpus) -> Bundle:
         return Rated(encode([e.text for e in held]), np.array([e.severity for e in held]))
 
     mixed = rated("cssrs", *_CALIBRATED_ON)
+    # Real posts set the thresholds. The written ones are hard on purpose, and would floor them.
     heads = calibrate_severity(encode.heads, mixed, [rated("cssrs")], np.ones(3, np.float32))
-    # The written severe posts are hard on purpose, and alone would pull the threshold to its floor.
-    risks = [1 - post.signals[SEVERITY][LOW] for post in heads.reread(rated(*_EVERYDAY).posts)]
-    quiet, own = round(float(np.quantile(risks, 1 - _EVERYDAY_ALERTED)), 2), heads.thresholds
-    thresholds = replace(own, moderate=max(own.moderate, quiet), severe=max(own.severe, quiet))
-    return replace(bundle, heads=heads.weights, thresholds=thresholds)
+    return replace(bundle, heads=heads.weights, thresholds=heads.thresholds)
 
 
 if __name__ == "__main__":

@@ -64,13 +64,13 @@ def fit_severity(
         torch.autograd.backward(learned + remembered)
         optimiser.step()
     fitted = replace(heads, weights=_with_severity(heads.weights, *(p.numpy() for p in best)))
-    return calibrate_severity(fitted, validation, [rehearsal], weights.numpy())
+    return calibrate_severity(fitted, validation, [validation, rehearsal], weights.numpy())
 
 
 def calibrate_severity(
-    heads: Heads, validation: Rated, guards: Sequence[Rated], weights: Floats
+    heads: Heads, validation: Rated, judged_on: Sequence[Rated], weights: Floats
 ) -> Heads:
-    """Calibrate, and choose thresholds under which the severe posts of ``guards`` alert too."""
+    """Calibrate on ``validation``, and choose thresholds by ``choose_post``."""
     weight, bias = (heads.weights[name][SEVERITY] for name in ("weight", "bias"))
     logits = _Chunks(validation).logits(torch.tensor(weight), torch.tensor(bias))
     scale, shift = calibrate(logits.numpy(), validation.gold, weights)
@@ -79,7 +79,7 @@ def calibrate_severity(
     )
     samples = [
         (np.stack([post.signals[SEVERITY] for post in heads.reread(rated.posts)]), rated.gold)
-        for rated in (validation, *guards)
+        for rated in judged_on
     ]
     return replace(heads, thresholds=choose_post(heads.thresholds, samples))
 

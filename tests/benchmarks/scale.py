@@ -1,5 +1,6 @@
 """How the worker holds up as its data grows, with a trivial encoder.
 
+python -m tests.benchmarks.scale overhead
 python -m tests.benchmarks.scale soak [POSTS [PARTITIONS]]
 python -m tests.benchmarks.scale takeover [POSTS]
 """
@@ -33,20 +34,28 @@ def installation(**settings):
         yield site
 
 
-def feed(site, worker, first):
-    site.produce(community(STEP, USERS, seed=first, first=first), linger_ms=50, batch_size=500_000)
+def feed(site, worker, first, users=USERS):
+    site.produce(community(STEP, users, seed=first, first=first), linger_ms=50, batch_size=500_000)
     wait_for(lambda: scored(worker) == first + STEP, 3600)
 
 
-def cost(site, worker, first):
+def cost(site, worker, first, users=USERS):
     """The worker's CPU milliseconds for each post of the next step."""
     process = psutil.Process(worker.pid)
     before = sum(process.cpu_times()[:2])
-    feed(site, worker, first)
+    feed(site, worker, first, users)
     milliseconds = (sum(process.cpu_times()[:2]) - before) / STEP * 1000
     megabytes = process.memory_info().rss / 2**20
     print(f"{first + STEP:>9,} posts  {milliseconds:.3f} ms a post  {megabytes:.0f} MB", flush=True)
     return milliseconds
+
+
+def overhead():
+    """With short timelines, and with every window at its 122 posts."""
+    for users in (USERS, 20):
+        with installation(window_days=1000) as site:
+            print(f"{users:,} people:", end="")
+            cost(site, started_worker(site, APP), 0, users)
 
 
 def soak(posts=1_000_000, partitions=4):
@@ -83,4 +92,4 @@ def takeover(posts=100_000):
 
 
 if __name__ == "__main__":
-    {"soak": soak, "takeover": takeover}[sys.argv[1]](*sys.argv[2:])
+    {"overhead": overhead, "soak": soak, "takeover": takeover}[sys.argv[1]](*sys.argv[2:])
