@@ -58,7 +58,8 @@ def running(
     folder: Path, port: int, overrides: Mapping[str, object] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A broker that is ready for clients. Its data and its log stay in ``folder``."""
-    java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{jars()}/*"]
+    # On a small machine, the optimising compiler takes more from the worker than it gives back.
+    java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars()}/*"]
     _check_free(port)
     folder.mkdir(parents=True, exist_ok=True)
     properties = _properties(port) | dict(overrides or {})

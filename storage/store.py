@@ -17,6 +17,8 @@ from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
 _CACHE_BYTES = 128 * 2**20
 _LONG_TEXT_BYTES = 8192
+_TRIM_ROWS = 200
+_INLINE_IDS = 64  # Up to here, parsing them costs less than handing over a table.
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
 _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
@@ -44,7 +46,10 @@ def lock(folder: Path) -> FileLock:
 
 
 class Store:
+    _untrimmed = 0
+
     def __init__(self, folder: Path) -> None:
+        self._highest: dict[type[Row], int] = {}  # No stored id is above these.
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = lock(folder)
         self._path = folder / "timelines.duckdb"
@@ -91,7 +96,7 @@ class Store:
         self._db.begin()
         try:
             for kind, rows in changes.rows.items():
-                self.query(f"DELETE FROM {kind.table} WHERE id IN (FROM keys)", keys=rows.keys())
+                self._delete(kind, rows.keys())
                 if written := changes.written(kind):
                     self._db.from_arrow(to_arrow(kind, written)).insert_into(kind.table)
             self._db.execute(
@@ -102,10 +107,24 @@ class Store:
             self._db.rollback()
             raise
         self._db.commit()
-        self._trim()
+        self._untrimmed += 1 + sum(map(len, changes.rows.values()))
+        if self._untrimmed > _TRIM_ROWS:
+            self._trim()
+
+    def _delete(self, kind: type[Row], ids: Collection[int]) -> None:
+        """Each statement costs a millisecond, so none is spent on rows that must be new."""
+        if kind not in self._highest:
+            [(self._highest[kind],)] = self.query(f"SELECT coalesce(max(id), -1) FROM {kind.table}")
+        old = [number for number in ids if number <= self._highest[kind]]
+        self._highest[kind] = max([self._highest[kind], *ids])
+        if len(old) > _INLINE_IDS:
+            self.query(f"DELETE FROM {kind.table} WHERE id IN (FROM keys)", keys=old)
+        elif old:
+            self._db.execute(f"DELETE FROM {kind.table} WHERE id IN ({', '.join(map(str, old))})")
 
     def _trim(self) -> None:
         """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
+        self._untrimmed = 0
         with suppress(duckdb.OutOfMemoryException):
             self._db.execute(f"SET memory_limit = '{_CACHE_BYTES}B'")
         self._db.execute("RESET memory_limit")
@@ -191,6 +210,7 @@ class MemoryStore(Store):
     """For work on an export. It leaves no post on disk, even if its process is killed."""
 
     def __init__(self) -> None:
+        self._highest = {}
         self._db = duckdb.connect(config=_CONFIG | {"temp_directory": ""})
         self._db.execute(_SESSION)
         self._create_tables()

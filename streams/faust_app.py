@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -65,6 +66,8 @@ class WorkerApp(faust.App):
         )
 
     async def on_first_start(self) -> None:
+        # A commit takes the GIL back dozens of times, and by default waits 5 ms for it each time.
+        sys.setswitchinterval(0.0005)
         logging.getLogger("streams").setLevel(logging.INFO)
         # At debug level aiokafka logs whole records.
         logging.getLogger("aiokafka").setLevel(max(logging.INFO, logging.getLogger().level))

@@ -30,9 +30,6 @@ PUBLISH_SECONDS = 3.0
 SCRUB_SECONDS = 60.0
 _RETENTION_SECONDS = 600.0
 
-# Partitions encode in turn, and choose their posts when it comes, so that an urgent one waits less.
-_encoding = threading.Lock()
-
 # Makes changes known outside before they are stored, and returns the state topic's next offset.
 Journal = Callable[[Changes], int]
 
@@ -121,8 +118,7 @@ class Monitor:
 
     def _encode_next(self) -> bool:
         """Whether anything is left to score."""
-        with _encoding:
-            self._waiting.add(*self._triage.encode_next(self._waiting.ids()))
+        self._waiting.add(*self._triage.encode_next(self._waiting.ids()))
         return bool(self._waiting.authors)
 
     def _ready_authors(self) -> set[int]:

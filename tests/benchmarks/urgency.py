@@ -8,7 +8,6 @@ import random
 import threading
 import time
 from contextlib import closing, contextmanager
-from datetime import datetime
 
 import duckdb
 import numpy as np
@@ -66,6 +65,27 @@ def start():
     print(f"From a worker's start to its first alert: {seconds:.1f} s")
 
 
+def arrivals(site, worker):
+    """Stops the worker, and reads when it stored each post."""
+    worker.terminate()
+    worker.wait()
+    arrived = {}
+    for file in site.data.glob("cache/*/timelines.duckdb"):
+        with duckdb.connect(file, read_only=True) as db:
+            arrived |= db.sql("SELECT post_id, epoch(arrived_at) FROM posts").fetchall()
+    return arrived
+
+
+def ingest(count=30_000):
+    """From a topic that is already full, while the scorer works."""
+    with installation() as site:
+        events = (post(f"user-{n % 1000}", n, text) for n, text in enumerate(everyday(count)))
+        site.command("send", write_jsonl(site.folder / "full.jsonl", events))
+        worker = site.worker()
+        wait_for(lambda: time.sleep(2) or site.count("posts") == count)
+        print(f"Ingest: {count / np.ptp(list(arrivals(site, worker).values())):,.0f} posts/s")
+
+
 def burst():
     """Returns the worker's rate."""
     rng, texts = random.Random(0), everyday(BACKLOG)
@@ -84,16 +104,9 @@ def burst():
             wait_for(lambda: scored(worker) == len(events + crises), 3600)
             rate = len(events) / (time.time() - started)
             time.sleep(2)
-        worker.terminate()
-        worker.wait()
-        arrived = {}
-        for file in site.data.glob("cache/*/timelines.duckdb"):
-            with duckdb.connect(file, read_only=True) as db:
-                arrived |= db.sql("SELECT post_id, arrived_at FROM posts").fetchall()
-    times = [datetime.timestamp(moment) for moment in arrived.values()]
-    print(f"Ingest, beside the sender and the scorer: {len(times) / np.ptp(times):,.0f} posts/s")
+        arrived = arrivals(site, worker)
     ids = [event["post_id"] for event in crises]
-    delays = sorted(heard[n] - arrived[n].timestamp() for n in ids if n in heard)
+    delays = sorted(heard[n] - arrived[n] for n in ids if n in heard)
     print(
         f"Behind {BACKLOG:,} posts, {sum(delay < 10 for delay in delays)} of {IN_CRISIS} severe "
         f"posts alerted within 10 s. Seconds: {' '.join(f'{delay:.1f}' for delay in delays)}"
@@ -121,4 +134,5 @@ def half_load(rate, seconds=40):
 
 if __name__ == "__main__":
     start()
+    ingest()
     half_load(burst() / 2)
