@@ -42,7 +42,8 @@ def show(person: str) -> ResponseReturnValue:
     alerts = _rows(person, _ALERTS, user_id)
     listed = list(scores)[(page - 1) * _PAGE_POSTS : page * _PAGE_POSTS]
     weighed = [post_id for post_id in _weighed_most(alerts) if post_id in scores][:_WEIGHED]
-    posts = {post["post_id"]: post for post in _posts(person, user_id, [*listed, *weighed])}
+    shown = [scores[post_id] for post_id in dict.fromkeys([*listed, *weighed])]
+    posts = {post["post_id"]: post for post in _posts(person, user_id, shown)}
     for post_id, post in posts.items():
         post |= scores[post_id] | {"alerts": [a for a in alerts if a["post_id"] == post_id]}
     return render_template(
@@ -96,12 +97,13 @@ def _weighed_most(alerts: Sequence[Found]) -> list[str]:
     return list(dict.fromkeys([*firsts, *(post for a in chosen for post in a["evidence"])]))
 
 
-def _posts(person: str, user_id: str, post_ids: Sequence[str]) -> list[Found]:
-    if not post_ids:
+def _posts(person: str, user_id: str, scores: Sequence[Found]) -> list[Found]:
+    if not scores:
         return []
-    own = f"WHERE user_id = ? AND post_id IN ({', '.join('?' * len(post_ids))})"
-    posts = _rows(
-        person, f"SELECT post_id, title, text, url FROM {{posts}} {own}", user_id, *post_ids
-    )
-    labels = _rows(person, f"SELECT * FROM {{labels}} {own}", user_id, *post_ids)
-    return with_verdicts(person, posts, labels)
+    # By time, because a file's range of times lets DuckDB skip it, and its range of ids doesn't.
+    sql = "SELECT post_id, title, text, url FROM {posts} WHERE user_id = ? AND timestamp IN "
+    times = [score["timestamp"] for score in scores]
+    posts = _rows(person, f"{sql} ({', '.join('?' * len(times))})", user_id, *times)
+    labels = _rows(person, "FROM {labels} WHERE user_id = ?", user_id)
+    wanted = {score["post_id"] for score in scores}
+    return with_verdicts(person, [post for post in posts if post["post_id"] in wanted], labels)

@@ -7,6 +7,8 @@ each person's posts are spread over all the files.
 import random
 from contextlib import closing
 
+import numpy as np
+
 from models.model import Model
 from storage.changes import Changes
 from storage.rows import Label, Post, RaisedAlert, Score, User, Vectors
@@ -18,6 +20,7 @@ USERS = POSTS = 100
 
 def build(folder, copies=100, labelled_copies=5):
     rng, padding = random.Random(0), [row["text"] for row in written("everyday")]
+    noise = np.random.default_rng(0).normal
     rows = sorted(labelled(USERS, POSTS), key=lambda row: int(row["post_id"]))
     for row in rows:
         row["severity"] = "severe" if row["post_id"] == "50" else "low"
@@ -28,6 +31,10 @@ def build(folder, copies=100, labelled_copies=5):
             for post in bench.store.rows(Post):  # As long as a forum's.
                 post.text = " ".join([post.text, *rng.sample(padding, 3)])
                 changes.put(post)
+            for row in bench.store.rows(Vectors):  # Texts repeat here, and would compress too well.
+                vectors = np.frombuffer(row.vectors, np.float16)
+                row.vectors = (vectors + noise(0, 0.01, vectors.shape)).astype(np.float16).tobytes()
+                changes.put(row)
         _copy(bench, copies, labelled_copies)
 
 

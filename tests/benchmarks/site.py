@@ -4,7 +4,7 @@ python -m tests.benchmarks.site [FOLDER]
 """
 
 import json
-import os
+import random
 import re
 import sqlite3
 import subprocess
@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
@@ -20,6 +20,7 @@ from statistics import median
 import httpx
 
 from tests.benchmarks import million
+from tests.benchmarks.probes import peak_megabytes
 from tests.outside import Site, free_port, wait_for
 from tests.posts import SEVERE
 
@@ -29,9 +30,13 @@ JOBS = ("snapshot", "retrain_timeline", "retrain_hierarchy", "drift")
 def run_job(site, name):
     started = time.perf_counter()
     process = site.spawn("watershed", "jobs", "run", name, stdout=subprocess.PIPE, text=True)
+    megabytes = 0
+    while process.poll() is None:
+        with suppress(TypeError):  # It has just ended.
+            megabytes = peak_megabytes(process)
+        time.sleep(0.2)
     said = process.stdout.read().strip()
-    usage = os.wait4(process.pid, 0)[2]
-    print(f"{time.perf_counter() - started:.0f} s, {usage.ru_maxrss / 1024:,.0f} MB: {said}")
+    print(f"{time.perf_counter() - started:.0f} s, {megabytes:,.0f} MB: {said}")
 
 
 def seconds_to_alert(site, web, token):
@@ -51,7 +56,9 @@ def time_pages(web):
     for path in ("/", person, f"{person}/mood.svg", "/sample", "/unread", "/status", "/audit"):
         times = [web.get(path.format(n * 487)).raise_for_status().elapsed for n in range(20)]
         ms = [1000 * took.total_seconds() for took in times]
-        print(f"{median(ms):5.0f} ms median, {max(ms):5.0f} at most: {path}")
+        print(
+            f"{ms[0]:5.0f} ms first, {median(ms):5.0f} median, {max(ms[1:]):5.0f} at most: {path}"
+        )
 
 
 def cases_open(site):
@@ -76,12 +83,12 @@ def main(folder):
         wait_for(lambda: cases_open(site), 300)
         time.sleep(10)
         time_pages(web)
-        for job in ("snapshot", "drift", "retrain-timeline"):
+        for job in ("snapshot", "retrain-timeline"):
             with ThreadPoolExecutor() as pool:
                 running, delays = pool.submit(run_job, site, job), []
                 while not running.done():
                     delays.append(seconds_to_alert(site, web, token))
-                    time.sleep(2.3)
+                    time.sleep(random.uniform(0, 3))  # Or each would meet publishing alike.
                 running.result()
             print(f"  {len(delays)} alerts beside it, in SQL after {max(delays):.1f} s at most")
 

@@ -159,8 +159,10 @@ class Card:
 
     def variants(self):
         """The paper's four, on stand-ins for its checkpoints, and the default on the same posts."""
-        folder, test = self.site.folder, diaries(2000)
-        files = [write_csv(folder / n, e) for n, e in (("a.csv", diaries(2700)), ("b.csv", test))]
+        folder, posts = self.site.folder, rows("rumour_switches.csv")
+        test = unseen("rumour_switches.csv")
+        training = [row for row in posts if corpus.split_of(row["user_id"]) != "test"]
+        files = [write_csv(folder / "a.csv", training), write_csv(folder / "b.csv", test)]
         (folder / "text").write_text("\n".join(e.text.lower() for e in corpus.written()))
         words = fasttext.train_unsupervised(
             str(folder / "text"), bucket=10_000, thread=2, verbose=0
