@@ -29,14 +29,16 @@ def everyday(count):
 
 
 @contextmanager
-def listening(site):
+def listening(site, partitions=4):
     """When a subscriber first got a severity alert, by post."""
     consumer = KafkaConsumer(
         bootstrap_servers=site.broker,
         isolation_level="read_committed",
         auto_offset_reset="earliest",
     )
-    consumer.assign([TopicPartition(f"{site.prefix}.alerts.severity", n) for n in range(4)])
+    consumer.assign(
+        [TopicPartition(f"{site.prefix}.alerts.severity", n) for n in range(partitions)]
+    )
     heard, stop = {}, threading.Event()
 
     def listen():
@@ -114,11 +116,14 @@ def burst():
     return rate
 
 
-def half_load(rate, seconds=40):
+def half_load(rate, partitions, seconds=40):
     texts, sent = everyday(int(rate * seconds)), {}
-    with installation() as site, closing(KafkaProducer(bootstrap_servers=site.broker)) as producer:
+    with (
+        installation(partitions=partitions) as site,
+        closing(KafkaProducer(bootstrap_servers=site.broker)) as producer,
+    ):
         started_worker(site)
-        with listening(site) as heard:
+        with listening(site, partitions) as heard:
             started = time.time()
             for n, text in enumerate(texts):
                 time.sleep(max(0, started + n / rate - time.time()))
@@ -129,10 +134,12 @@ def half_load(rate, seconds=40):
                 sent |= {} if n % 10 else {str(n): time.time()}
             wait_for(lambda: sent.keys() <= heard.keys())
     middle, tail = np.percentile([heard[n] - at for n, at in sent.items()], [50, 99])
-    print(f"At {rate:.0f} posts/s, post to alert: {middle:.2f} s median, {tail:.2f} s at the 99th")
+    print(f"{rate:.0f} posts/s, {partitions} partitions: median {middle:.2f} s, 99th {tail:.2f} s")
 
 
 if __name__ == "__main__":
     start()
     ingest()
-    half_load(burst() / 2)
+    rate = burst()
+    for partitions in (4, 1):
+        half_load(rate / 2, partitions)
