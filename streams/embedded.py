@@ -30,7 +30,8 @@ def embedded_monitor(settings: Settings, announce: Callable[[Changes], None]) ->
 
     serving = Serving(settings)
     settings.folder.claim(EMBEDDED)
-    with closing(Monitor(Store(settings.folder.store), serving, settings, journal)) as monitor:
+    store = Store(settings.folder.store)
+    with closing(Monitor(store, serving, settings, journal, alone=True)) as monitor:
         yield monitor
 
 

@@ -23,7 +23,7 @@ from streams.ingest import Ingest, commits
 from streams.renewal import Renewal, Stale
 from streams.scorer import Scorer
 from streams.settings import Settings
-from streams.triage import Triage
+from streams.triage import Tick, Triage
 from streams.waiting import Waiting
 
 PUBLISH_SECONDS = 3.0
@@ -64,7 +64,10 @@ class Monitor:
         settings: Settings,
         journal: Journal,
         partition: int = 0,
+        alone: bool = False,
     ) -> None:
+        """``alone``, with no other partition to use the cores, it encodes while it commits."""
+        self._alone = alone
         self.ledger = store.ledger() or Ledger()
         self._store = store
         self._serving = serving
@@ -101,6 +104,8 @@ class Monitor:
                 self._adopt(model)
         while self._encode_next():
             if ready := self._waiting.take(self._ready_authors()):
+                if self._alone:
+                    self._next = self._triage.start_next({*ready, *self._waiting.ids()})
                 with self.transaction() as changes:
                     # Read again: an erasure or a withdrawal may have come in the meantime.
                     tasks = sorted(self._store.find(Task, "id", ready), key=lambda task: task.id)
@@ -115,10 +120,14 @@ class Monitor:
         self._renewal = Renewal(self._store, model.encode, self._settings.window_posts)
         self._triage = Triage(self._store, self._lock, model, self._settings.tick_posts)
         self._waiting = Waiting()
+        self._next: Tick | None = None
 
     def _encode_next(self) -> bool:
         """Whether anything is left to score."""
-        self._waiting.add(*self._triage.encode_next(self._waiting.ids()))
+        tick, self._next = self._next, None
+        if not (tick and tick.tasks):
+            tick = self._triage.start_next(self._waiting.ids())
+        self._waiting.add(tick.tasks, tick.encoded.result())
         return bool(self._waiting.authors)
 
     def _ready_authors(self) -> set[int]:

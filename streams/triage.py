@@ -6,8 +6,10 @@ goes ahead, because that takes all its author's earlier posts along.
 
 import heapq
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from itertools import accumulate
+from typing import NamedTuple
 
 from models.bundle import STARTER, Bundle
 from models.heads import Features
@@ -24,6 +26,11 @@ _TICK_CHARACTERS = 500_000
 _PAPER_TICK_POSTS = 8  # At a post a second, a full tick would hold alerts back for minutes.
 
 
+class Tick(NamedTuple):
+    tasks: list[Task]
+    encoded: Future[dict[int, Encoded]]
+
+
 class Triage:
     def __init__(
         self, store: Store, lock: AbstractContextManager[bool], model: Model, tick_posts: int
@@ -31,12 +38,13 @@ class Triage:
         self.tick = min(tick_posts, _PAPER_TICK_POSTS) if model.bundle.paper else tick_posts
         self._store, self._lock, self._encoder = store, lock, model.encode
         self._weights = model.bundle.triage or Bundle.load(STARTER).triage
+        self._beside = ThreadPoolExecutor(1, thread_name_prefix="tick")
         self._looked_to = -1
         self._suspects: dict[int, float] = {}
         self._read_early: dict[int, Encoded] = {}
         self._at_risk: dict[int, tuple[float, int]] = {}  # By task: its risk, and its author.
 
-    def encode_next(self, taken: Collection[int]) -> tuple[list[Task], dict[int, Encoded]]:
+    def start_next(self, taken: Collection[int]) -> Tick:
         """Those at risk, and always some of the oldest, so that none waits for ever."""
         self._look()
         suspects = self._read_suspects()
@@ -49,7 +57,8 @@ class Triage:
             self._suspects.pop(task.id, None)
         if not tasks:
             self._read_early.clear()  # What is left was erased.
-        return tasks, encoded | encode(self._encoder, [t for t in tasks if t.id not in encoded])
+        rest = [task for task in tasks if task.id not in encoded]
+        return Tick(tasks, self._beside.submit(lambda: encoded | encode(self._encoder, rest)))
 
     def _look(self) -> None:
         """Rate what is new, unless one tick can take the whole backlog."""

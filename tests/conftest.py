@@ -111,15 +111,17 @@ def cluster(tmp_path, broker):
 class Bench:
     """A monitor on a real store, with the alerts that it has raised."""
 
-    def __init__(self, folder, model, **settings):
+    def __init__(self, folder, model, alone=False, **settings):
         self.settings = Settings(data=folder, **settings)
         self.settings.folder.claim(EMBEDDED)
-        self.model, self.alerts = model, []
+        self.model, self.alone, self.alerts = model, alone, []
         self.open()
 
     def open(self):
         self.store = Store(self.settings.folder.store)
-        self.monitor = Monitor(self.store, lambda: self.model, self.settings, self.journal)
+        self.monitor = Monitor(
+            self.store, lambda: self.model, self.settings, self.journal, alone=self.alone
+        )
 
     def journal(self, changes):
         self.alerts += changes.written(RaisedAlert)

@@ -46,7 +46,15 @@ def test_any_batching_duplication_and_restart_give_the_same_result(model, events
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Bench(Path(folder, "whole"), model, window_posts=6)) as whole,
-        closing(Bench(Path(folder, "pieces"), model, window_posts=6, tick_posts=tick)) as pieces,
+        closing(
+            Bench(
+                Path(folder, "pieces"),
+                model,
+                window_posts=6,
+                tick_posts=tick,
+                alone=rng.random() < 0.5,
+            )
+        ) as pieces,
     ):
         whole.ingest(*events)
         done = 0

@@ -48,3 +48,12 @@ def test_it_learns_a_communitys_words_and_keeps_none(model, tmp_path):
     replace(model.bundle, triage=weights).save(tmp_path / "model")
     assert not files_holding(tmp_path / "model", "zorblat")
     assert np.array_equal(Bundle.load(tmp_path / "model").triage["hashes"], weights["hashes"])
+
+
+def test_someone_erased_while_their_next_tick_is_encoded_stays_erased(make_bench):
+    bench = make_bench(tick_posts=1, alone=True)
+    bench.ingest(post("ana", 0, CALM))
+    bench.ingest(post("ben", 0, CALM), post("ben", 1, CALM))
+    bench.monitor.score()
+    bench.play({"type": "forget", "user_id": "ben"})
+    assert bench.sql("SELECT user_id FROM scores") == [("ana",)]
