@@ -17,7 +17,7 @@ FEWEST_UNLABELLED = 100
 
 _MUST_ALERT = Path(__file__).with_name("must_alert.txt")
 _RESAMPLES = 1000
-_RATE_BOUNDS = (0.25, 2.0)  # Times the current model's rate.
+_LEAST_RATE = 0.25  # Times the current model's.
 _RATE_SLACK = 0.01
 
 
@@ -129,8 +129,9 @@ def check_figures(figures: Figures) -> Iterator[str]:
 
 def check_rates(rates: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
     for kind, rate in rates.items():
-        least, most = (bound * rate["current"] for bound in _RATE_BOUNDS)
-        least, most = max(0, least - _RATE_SLACK), most + _RATE_SLACK
+        least = max(0, _LEAST_RATE * rate["current"] - _RATE_SLACK)
+        # Where every alert is judged, the current model's rate on unlabelled posts is nothing.
+        most = rate["current"] + rate["current_on_all"] + _RATE_SLACK
         if not least <= rate["candidate"] <= most:
             yield (
                 f"It raises {kind} alerts on {rate['candidate']:.1%} of unlabelled posts, and the "

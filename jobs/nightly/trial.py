@@ -44,6 +44,7 @@ def trial(
         kind: {
             "posts": int(posts.sum()),
             "current": float(old.alerted[kind][posts].mean()),
+            "current_on_all": float(old.alerted[kind].mean()),
             "candidate": float(new.alerted[kind][posts].mean()),
         }
         for kind, posts in unlabelled.items()

@@ -43,6 +43,8 @@ def create_app(site: Site) -> Flask:
         "words": words,
         "stall": lambda: pulse.stall(settings.folder, settings.stall_seconds),
     }
+    for name in app.jinja_env.list_templates():  # Or the first visitor waits while they compile.
+        app.jinja_env.get_template(name)
     app.before_request(_prepare)
     for module in (access, queue, people, verdicts, oversight, events):
         app.register_blueprint(module.pages)

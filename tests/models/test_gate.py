@@ -50,10 +50,12 @@ def test_dropping_alerts_at_random_is_no_gain():
 
 
 def test_the_alert_rate_is_bounded_both_ways():
-    def refused(rate):
-        return any(gate.check_rates({"change": {"current": 0.08, "candidate": rate}}))
+    def refused(rate, current=0.08):
+        rates = {"current": current, "current_on_all": 0.08, "candidate": rate}
+        return any(gate.check_rates({"change": rates}))
 
     assert [refused(rate) for rate in (0.005, 0.02, 0.16, 0.18)] == [True, False, False, True]
+    assert [refused(rate, current=0) for rate in (0.03, 0.1)] == [False, True]
 
 
 def test_the_starter_passes_the_must_alert_posts_and_a_deaf_model_does_not(model):
