@@ -5,6 +5,9 @@ their own, which in some people also jumps or climbs. A switch is a rating on th
 neutral from the last, and at least three steps from it. An escalation is each step of a move, in
 one direction, from neutral or mild to an extreme. Each post is drawn from those rated near that
 mood. In some timelines a very low mood draws a post that is rated moderate or severe.
+
+Ratings are too coarse for a slow slide, so some timelines follow a smooth mood instead. There an
+escalation is the part of a move from mild to extreme that has left mild behind.
 """
 
 import random
@@ -20,6 +23,8 @@ from models.timeline import DAY
 from models.training.people import Timeline
 
 _EXTREME = 2
+_SMOOTH_SHARE = 0.2
+_MILD = 0.35
 # A person keeps to one voice: comments, posts about their own life, or lists of feelings.
 _VOICES = (
     {"goemotions"},
@@ -40,21 +45,30 @@ class Composer:
         length = random.choice([random.randint(2, 15), random.randint(10, 50), 122])
         if steady:
             ratings = [random.randint(-_EXTREME, _EXTREME)] * length
+        elif random.random() < _SMOOTH_SHARE:
+            moods, changes = zip(*islice(_slides(), length), strict=True)
+            return self._drawn(moods, changes, random.uniform(0.03, 0.15), lowest=-0.75)
         else:
             ratings = list(islice(_ratings(), length))
+        # What people write shows only roughly how they would rate their mood.
+        step, scatter = random.uniform(0.2, 0.45), random.uniform(0.1, 0.4)
+        moods = tuple(step * rating for rating in ratings)
+        return self._drawn(moods, changes_in(ratings), scatter, lowest=-_EXTREME * step)
+
+    def _drawn(
+        self, moods: Sequence[float], changes: Sequence[int], scatter: float, lowest: float
+    ) -> Timeline:
         voice = random.choice(self._voices)
         risk = random.choice([0, 0, 0.15, 0.5])
-        # What people write shows only roughly how they would rate their mood.
-        mood_per_step, scatter = random.uniform(0.2, 0.45), random.uniform(0.1, 0.4)
         rated = []
-        for rating in ratings:
-            tenth = round(10 * random.gauss(mood_per_step * rating, scatter))
-            if rating == -_EXTREME and random.random() < risk:
+        for mood in moods:
+            tenth = round(10 * random.gauss(mood, scatter))
+            if mood <= lowest and random.random() < risk:
                 rated.append(random.choice(self._risky))
             else:
                 rated.append(self._rated[random.choice(voice[min(8, max(-8, tenth))])])
         posts, severities = zip(*rated, strict=True)
-        return Timeline(posts, posting_times(length), changes_in(ratings), severities)
+        return Timeline(posts, posting_times(len(moods)), changes, severities)
 
 
 def changes_in(ratings: Sequence[int]) -> list[int]:
@@ -94,6 +108,19 @@ def _ratings() -> Iterator[int]:
             swing = 0.3 * swing + random.gauss(0, scatter)
             yield min(_EXTREME, max(-_EXTREME, round(level + swing)))
         level *= 0.97
+
+
+def _slides() -> Iterator[tuple[float, int]]:
+    """Moods and their labels: mild for a while, slowly to an extreme, and in time back."""
+    while True:
+        mild = random.uniform(-0.25, 0.25)
+        extreme = random.choice([-1, 1]) * random.uniform(0.65, 0.85)
+        yield from [(mild, NO_CHANGE)] * random.randint(1, 12)
+        for mood in np.linspace(mild, extreme, random.randint(4, 8))[1:].tolist():
+            yield mood, ESCALATION if abs(mood) > _MILD else NO_CHANGE
+        yield from [(extreme, NO_CHANGE)] * random.randint(1, 8)
+        for mood in np.linspace(extreme, 0, random.randint(3, 6)).tolist():
+            yield mood, NO_CHANGE
 
 
 def _by_mood(examples: Sequence[Example], sources: set[str]) -> dict[int, list[int]]:

@@ -21,6 +21,7 @@ _PLAN = Plan(epochs=30, patience=8, batch=32, balance=0.25, averaging=0.98)
 _COMPOSED = 1500
 _STEADY_SHARE = 0.3
 _STEADY_MARKED = 0.04
+_HINDSIGHT_POSTS = 3
 _ALONE = {"cssrs", "forum_long", "lookalikes", "worries"}  # As the first posts of newcomers.
 _LIMITS = WindowLimits()
 
@@ -71,11 +72,15 @@ def with_timeline(bundle: Bundle, corpus: Corpus, encode: Encoder, track: Track)
 
 
 def _quiet_threshold(read: TimelineReader, composer: Composer) -> float:
-    """The lowest at which few posts of steady timelines are changes."""
+    """The lowest at which few posts of steady timelines are changes, live or just after."""
     chances = []
     for _ in range(_COMPOSED // 3):
         timeline = composer.timeline(steady=True)
         signals = np.stack([post.signals for post in timeline.posts])
+        highest = np.zeros(len(signals))
         for end in range(2, len(signals) + 1):
-            chances.append(1 - read(signals[:end], timeline.times[:end]).change[-1, NO_CHANGE])
+            last = slice(max(1, end - _HINDSIGHT_POSTS), end)
+            reading = read(signals[:end], timeline.times[:end])
+            highest[last] = np.maximum(highest[last], 1 - reading.change[last, NO_CHANGE])
+        chances += highest[1:].tolist()
     return round(float(np.quantile(chances, 1 - _STEADY_MARKED)), 2)

@@ -29,14 +29,14 @@ class Rated(NamedTuple):
 class _Chunks:
     def __init__(self, rated: Rated) -> None:
         self.gold = torch.from_numpy(rated.gold)
-        self._vectors = torch.from_numpy(np.concatenate([p.vectors for p in rated.posts])).float()
+        self.vectors = torch.from_numpy(np.concatenate([p.vectors for p in rated.posts])).float()
         sizes = [len(post.vectors) for post in rated.posts]
         self._owners = np.repeat(np.arange(len(sizes)), sizes)
         self._firsts = np.cumsum(sizes) - sizes
 
     def logits(self, weight: Tensor, bias: Tensor) -> Tensor:
         """Those of each post's worst chunk: a label doesn't say which part of a post earned it."""
-        logits = functional.linear(self._vectors, weight, bias)
+        logits = functional.linear(self.vectors, weight, bias)
         low = logits.detach().log_softmax(1)[:, LOW]
         return logits[np.lexsort((low.numpy(), self._owners))[self._firsts]]
 
@@ -49,7 +49,10 @@ def fit_severity(
     start = [torch.tensor(heads.weights[name][SEVERITY]) for name in ("weight", "bias")]
     head = [(part * (not scratch)).requires_grad_() for part in start]
     optimiser = torch.optim.Adam(head, 0.02 if scratch else 0.003)
-    weights = class_weights(own.gold, balance=0.5)
+    # A head that is held near its start would not take up class weights, for calibration to undo.
+    weights = class_weights(own.gold, balance=0.5 * scratch)
+    # A prior that a logit moves by about 1, so that a few mistaken verdicts can't undo the head.
+    stiffness = 0 if scratch else own.vectors.square().sum(1).mean() / (2 * len(own.gold))
     least, best_step, best = math.inf, 0, start
     for step in range(_STEPS):
         remembered = functional.cross_entropy(rehearsed.logits(*head), rehearsed.gold)
@@ -61,7 +64,8 @@ def fit_severity(
             break
         optimiser.zero_grad()
         learned = functional.cross_entropy(own.logits(*head), own.gold, weights)
-        torch.autograd.backward(learned + remembered)
+        strayed = stiffness * (head[0] - start[0]).square().sum()
+        torch.autograd.backward(learned + remembered + strayed)
         optimiser.step()
     fitted = replace(heads, weights=_with_severity(heads.weights, *(p.numpy() for p in best)))
     return calibrate_severity(fitted, validation, [validation, rehearsal], weights.numpy())

@@ -103,7 +103,8 @@ def test_verdicts_on_alerts_alone_do_not_undo_the_starter(bench, model):
     run_job("retrain-timeline", bench.settings)
     record = timeline_registry(bench.settings).records()[-1]
     for rate in record.metrics["alert_rates"].values():
-        assert abs(rate["candidate"] - rate["current"]) < 0.02
+        # Every alert here is judged, so all of the candidate's on unlabelled posts are new ones.
+        assert rate["candidate"] < rate["current_on_all"] / 4
     assert record.metrics["tasks"]["change"]["gain"]["value"] > -0.1
     assert not any("must-alert" in objection for objection in record.objections)
 

@@ -1,9 +1,11 @@
 import copy
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
-from tests.posts import CALM, HAPPY, MODERATE, SAD, SEVERE, START, diary, post
+from models.labels import MOOD
+from tests.posts import CALM, HAPPY, MODERATE, SAD, SEVERE, START, diary, post, written
 
 DELETE = {"type": "delete", "user_id": "a", "post_id": "0"}
 
@@ -46,6 +48,16 @@ def test_a_switch_alerts_with_its_direction_and_steady_mood_does_not(bench):
     texts = [HAPPY] * 5 + [SAD] * 5 + [HAPPY] * 3
     assert bench.play(*diary("a", texts)) == [("5", "switch"), ("10", "switch")]
     assert [alert.direction for alert in bench.alerts] == ["worsening", "improving"]
+
+
+@pytest.mark.parametrize(("sign", "direction"), [(-1, "worsening"), (1, "improving")])
+def test_a_slow_slide_is_one_escalation(bench, model, sign, direction):
+    texts = [row["text"] for row in written("diaries")]
+    moods = [found.signals[MOOD] for found in model.encode(texts)]
+    path = [0, 0.05, -0.05, 0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.8, 0.75]
+    bench.play(*diary("a", [texts[np.abs(np.array(moods) - sign * m).argmin()] for m in path]))
+    changes = [(alert.label, alert.direction) for alert in bench.alerts if alert.kind == "change"]
+    assert changes == [("escalation", direction)]
 
 
 def test_the_title_is_read_with_the_text(bench):
