@@ -25,7 +25,7 @@ def _hashes(text: str) -> Labels:
     """A column a word: its own hash, and that of it with the next."""
     words = text.replace("\u2019", "").encode().translate(_LETTERS, b"'").split()
     own = np.fromiter((*map(crc32, words), 0), np.int64)
-    return np.stack([own[:-1], own[:-1] * 1_000_003 + own[1:] + 1]) % _BUCKETS
+    return np.asarray(np.stack([own[:-1], own[:-1] * 1_000_003 + own[1:] + 1]) % _BUCKETS)
 
 
 def suspicion(weights: Weights, texts: Sequence[str]) -> Floats:
@@ -38,7 +38,7 @@ def suspicion(weights: Weights, texts: Sequence[str]) -> Floats:
             scores[index] = (totals[_SPAN:] - totals[:-_SPAN]).max() / _SPAN
         else:
             scores[index] = words.sum() / max(len(words), _SHORTEST)
-    return scores / 2
+    return scores / np.float32(2)
 
 
 def fit_triage(texts: Sequence[str], severities: Sequence[int], seed: int) -> Weights:

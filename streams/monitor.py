@@ -68,6 +68,7 @@ class Monitor:
     ) -> None:
         """``alone``, with no other partition to use the cores, it encodes while it commits."""
         self._alone = alone
+        self._next: Tick | None = None
         self.ledger = store.ledger() or Ledger()
         self._store = store
         self._serving = serving
@@ -120,7 +121,7 @@ class Monitor:
         self._renewal = Renewal(self._store, model.encode, self._settings.window_posts)
         self._triage = Triage(self._store, self._lock, model, self._settings.tick_posts)
         self._waiting = Waiting()
-        self._next: Tick | None = None
+        self._next = None
 
     def _encode_next(self) -> bool:
         """Whether anything is left to score."""
