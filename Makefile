@@ -9,8 +9,9 @@ demo: install
 
 install: .venv/installed
 
+# Two at a time, since many tests only wait on Kafka. Torch crawls when its threads share a core.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
