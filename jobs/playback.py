@@ -7,6 +7,7 @@ from storage.files import EventFile
 from storage.rows import RaisedAlert, Score
 from streams.embedded import embedded_monitor, play
 from streams.settings import Settings
+from streams.tuning import tune_interpreter
 
 
 def play_file(file: EventFile, settings: Settings, show: AlertPrinter) -> None:
@@ -18,6 +19,7 @@ def play_file(file: EventFile, settings: Settings, show: AlertPrinter) -> None:
         unassessed.update(score.id for score in changes.written(Score) if score.not_assessed)
 
     with embedded_monitor(settings, announce) as monitor, progress_bar() as bar:
+        tune_interpreter()
         task = bar.add_task("Scoring", total=records.total)
         play(monitor, settings, records, lambda done: bar.update(task, completed=done))
     if unassessed:

@@ -16,6 +16,7 @@ from models.labels import MOOD, SIGNALS, Floats
 
 DAY = 86_400.0
 INPUTS = SIGNALS + 3
+HINDSIGHT_POSTS = 3  # The latest of a window, among which a change may still alert.
 
 Times = Sequence[float] | NDArray[np.float64]  # Epoch seconds, in order.
 

@@ -18,34 +18,50 @@ from models.labels import Floats, Labels
 _BUCKETS = 2**17
 _SPAN = 24  # Words. A post counts as its worst span, so that length can't bury a disclosure.
 _SHORTEST = 16  # Words. A shorter post counts as padded, or one word would decide.
+_PART = 500  # Posts at a time, which bounds the memory.
 _LETTERS = bytes(c if chr(c).isalnum() else 32 for c in range(128)).lower() + bytes(range(128, 256))
 
 
-def _hashes(text: str) -> Labels:
-    """A column a word: its own hash, and that of it with the next."""
-    words = text.replace("\u2019", "").encode().translate(_LETTERS, b"'").split()
-    own = np.fromiter((*map(crc32, words), 0), np.int64)
-    return np.asarray(np.stack([own[:-1], own[:-1] * 1_000_003 + own[1:] + 1]) % _BUCKETS)
+def _hashes(texts: Sequence[str]) -> tuple[Labels, Labels]:
+    """A column a word, with its own hash and that of it with the next; and each text's end.
+
+    A text's last column is blank.
+    """
+    words: list[int] = []
+    ends = np.zeros(len(texts), np.int64)
+    for index, text in enumerate(texts):
+        words += map(crc32, text.replace("\u2019", "").encode().translate(_LETTERS, b"'").split())
+        ends[index] = len(words)
+        words.append(0)
+    own = np.array(words, np.int64)
+    return np.stack([own, own * 1_000_003 + np.roll(own, -1) + 1]) % _BUCKETS, ends
 
 
 def suspicion(weights: Weights, texts: Sequence[str]) -> Floats:
     """Above 0, a post is more like those that alert than like the rest."""
-    table, scores = weights["hashes"], np.zeros(len(texts), np.float32)
-    for index, text in enumerate(texts):
-        words = table[_hashes(text)].sum(0, np.float32)
-        if len(words) > _SPAN:
-            totals = words.cumsum()
-            scores[index] = (totals[_SPAN:] - totals[:-_SPAN]).max() / _SPAN
-        else:
-            scores[index] = words.sum() / max(len(words), _SHORTEST)
-    return scores / np.float32(2)
+    parts = (_suspicion(weights, texts[n : n + _PART]) for n in range(0, len(texts), _PART))
+    return np.concatenate([[], *parts], dtype=np.float32)
+
+
+def _suspicion(weights: Weights, texts: Sequence[str]) -> Floats:
+    hashes, ends = _hashes(texts)
+    before = np.concatenate([[0], weights["hashes"][hashes].sum(0, float).cumsum()])
+    sizes = np.diff(ends, prepend=-1) - 1
+    spans = np.repeat(sizes.clip(max=_SPAN), sizes + 1)
+    starts = np.minimum(np.arange(len(spans)), np.repeat(ends, sizes + 1) - spans)
+    worst = np.maximum.reduceat(before[starts + spans] - before[starts], ends - sizes)
+    return np.asarray(worst / sizes.clip(_SHORTEST, _SPAN) / 2, np.float32)
+
+
+def _as_words(text: str) -> str:
+    return " ".join(map(str, _hashes([text])[0][:, :-1].ravel().tolist()))
 
 
 def fit_triage(texts: Sequence[str], severities: Sequence[int], seed: int) -> Weights:
     import fasttext
 
     lines = [
-        f"__label__{int(level > 0)} {' '.join(map(str, _hashes(text).ravel().tolist()))}\n"
+        f"__label__{int(level > 0)} {_as_words(text)}\n"
         for text, level in zip(texts, severities, strict=True)
         for _ in range(1 + 2 * level)
     ]

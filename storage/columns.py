@@ -1,13 +1,15 @@
-"""A row class as Arrow columns, which is how rows enter DuckDB."""
+"""A row class as Arrow columns, which is how rows enter and leave DuckDB."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from types import NoneType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pyarrow as pa
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _ARROW_TYPES = {
     bool: pa.bool_(),
@@ -33,4 +35,18 @@ def _arrow_type(annotation: Any) -> pa.DataType:
 
 
 def to_arrow(kind: type[BaseModel], rows: Sequence[BaseModel]) -> pa.Table:
-    return pa.Table.from_pylist([vars(row) for row in rows], _schema(kind))
+    records = pa.array([vars(row) for row in rows], pa.struct(_schema(kind)))
+    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(records)])
+
+
+def from_arrow(kind: type[Model], table: pa.Table) -> list[Model]:
+    # Pydantic parses a time three times as fast as Arrow builds one.
+    types = [pa.string() if pa.types.is_timestamp(own) else own for own in table.schema.types]
+    as_text = table.cast(pa.schema(zip(table.column_names, types, strict=True)))
+    maps = "strict" if any(map(pa.types.is_map, types)) else None
+    return _adapter(kind).validate_python(as_text.to_pylist(maps_as_pydicts=maps))
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[list[Any]]:
+    return TypeAdapter(list[kind])

@@ -11,14 +11,14 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from storage.changes import Changes, R
-from storage.columns import to_arrow
+from storage.columns import from_arrow, to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
 _CACHE_BYTES = 128 * 2**20
 _LONG_TEXT_BYTES = 8192
 _TRIM_ROWS = 200
-_INLINE_IDS = 64  # Up to here, parsing them costs less than handing over a table.
+_INLINE_NUMBERS = 64  # Up to here, parsing them costs less than handing over a table.
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
 _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
@@ -46,10 +46,7 @@ def lock(folder: Path) -> FileLock:
 
 
 class Store:
-    _untrimmed = 0
-
     def __init__(self, folder: Path) -> None:
-        self._highest: dict[type[Row], int] = {}  # No stored id is above these.
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = lock(folder)
         self._path = folder / "timelines.duckdb"
@@ -63,14 +60,15 @@ class Store:
             self._lock.release()
             raise
 
+    def _open(self, spill: str) -> None:
+        self._db = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
+        self._db.execute(_SESSION)
+        self._highest: dict[type[Row], int] = {}  # No stored id is above these.
+        self._untrimmed = 0
+
     def _connect(self) -> None:
-        spill = {"temp_directory": str(self._path.with_name("spill"))}
-        self._db = duckdb.connect(config=_CONFIG | spill)
-        self._db.execute(f"""
-            {_SESSION}
-            ATTACH {quoted(self._path)} AS store ({_SMALL_GROUPS});
-            USE store;
-        """)
+        self._open(str(self._path.with_name("spill")))
+        self._db.execute(f"ATTACH {quoted(self._path)} AS store ({_SMALL_GROUPS}); USE store")
         if not self.query("SELECT 1 FROM duckdb_tables() WHERE table_name = 'meta'"):
             self._create_tables()
         [(version,)] = self.query("SELECT schema_version FROM meta")
@@ -107,20 +105,35 @@ class Store:
             self._db.rollback()
             raise
         self._db.commit()
-        self._untrimmed += 1 + sum(map(len, changes.rows.values()))
+        self._untrimmed += sum(map(len, changes.rows.values()))
         if self._untrimmed > _TRIM_ROWS:
             self._trim()
 
+    def catch_up(self) -> None:
+        """Write whatever ``apply`` has put off."""
+
+    def catch_up_on_scores(self, authors: Collection[int]) -> None:
+        """The same, if any of it bears on these people's scores."""
+
+    def _highest_id(self, kind: type[Row]) -> int:
+        if kind not in self._highest:
+            [(self._highest[kind],)] = self._fetch(
+                f"SELECT coalesce(max(id), -1) FROM {kind.table}"
+            )
+        return self._highest[kind]
+
     def _delete(self, kind: type[Row], ids: Collection[int]) -> None:
         """Each statement costs a millisecond, so none is spent on rows that must be new."""
-        if kind not in self._highest:
-            [(self._highest[kind],)] = self.query(f"SELECT coalesce(max(id), -1) FROM {kind.table}")
-        old = [number for number in ids if number <= self._highest[kind]]
-        self._highest[kind] = max([self._highest[kind], *ids])
-        if len(old) > _INLINE_IDS:
-            self.query(f"DELETE FROM {kind.table} WHERE id IN (FROM keys)", keys=old)
-        elif old:
-            self._db.execute(f"DELETE FROM {kind.table} WHERE id IN ({', '.join(map(str, old))})")
+        highest = self._highest_id(kind)
+        if old := [number for number in ids if number <= highest]:
+            self._fetch(f"DELETE FROM {kind.table} WHERE {self._among('id', old)}")
+        self._highest[kind] = max([highest, *ids])
+
+    def _among(self, column: str, values: Collection[Any]) -> str:
+        if len(values) <= _INLINE_NUMBERS and all(type(value) is int for value in values):
+            return f"{column} IN ({', '.join(map(str, values))})"
+        self._offer_keys(values)
+        return f"{column} IN (FROM keys)"
 
     def _trim(self) -> None:
         """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
@@ -131,6 +144,7 @@ class Store:
 
     def export(self, sql: str, path: Path) -> None:
         """Write a query's result as Parquet."""
+        self.catch_up()
         version = f"KV_METADATA {{watershed_format: '{FORMAT}'}}"
         self._db.execute(f"COPY ({sql}) TO {quoted(path)} (FORMAT parquet, {version})")
         self._trim()
@@ -139,35 +153,47 @@ class Store:
         self, sql: str, parameters: Sequence[object] = (), keys: Collection[object] | None = None
     ) -> list[tuple[Any, ...]]:
         """Run SQL, in which the table ``keys`` holds the given values."""
+        self.catch_up()
         if keys is not None:
             self._offer_keys(keys)
+        return self._fetch(sql, parameters)
+
+    def _fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self._db.execute(sql, parameters).fetchall()
 
-    def table(self, sql: str, keys: Collection[object]) -> pa.Table:
-        """Like ``query``, as Arrow columns."""
-        self._offer_keys(keys)
+    def scores_of(self, authors: Collection[int], sql: str) -> pa.Table:
+        """A query on the scores and features of the ``authors``, who are in the table ``keys``."""
+        self.catch_up_on_scores(authors)
+        self._offer_keys(authors)
         return self._db.sql(sql).to_arrow_table()
 
     def _offer_keys(self, keys: Collection[object]) -> None:
         self._db.register("keys", pa.table({"key": list(keys)}))
 
     def rows(self, kind: type[R], clause: str = "", parameters: Sequence[object] = ()) -> list[R]:
+        self.catch_up()
+        return self._rows(kind, clause, parameters)
+
+    def _rows(self, kind: type[R], clause: str, parameters: Sequence[object] = ()) -> list[R]:
         found = self._db.sql(f"FROM {kind.table} {clause}", params=parameters).to_arrow_table()
-        return [kind.model_validate(row) for row in found.to_pylist(maps_as_pydicts="strict")]
+        return from_arrow(kind, found)
 
     def find(self, kind: type[R], column: str, values: Collection[object]) -> list[R]:
-        if not values:
+        if not values or self._highest_id(kind) < 0:
             return []
-        self._offer_keys(values)
-        return self.rows(kind, f"WHERE {column} IN (FROM keys)")
+        return self._rows(kind, f"WHERE {self._among(column, values)}")
 
-    def posts(self, wanted: Sequence[tuple[int, str]]) -> list[Post]:
-        """Those that exist of these (author, post_id). Ids come first, to scan no text."""
+    def post_ids(self, wanted: Sequence[tuple[int, str]]) -> list[int]:
+        """The rows' ids, for those that exist of these (author, post_id). It scans no text."""
         if not wanted:
             return []
         authors, post_ids = zip(*wanted, strict=True)
         self._db.register("wanted", pa.table({"author": authors, "post_id": post_ids}))
-        return self.find(Post, "id", self.ids(Post, "SEMI JOIN wanted USING (author, post_id)"))
+        sql = "SELECT id FROM posts SEMI JOIN wanted USING (author, post_id)"
+        return [number for (number,) in self._fetch(sql)]
+
+    def first_tasks(self, count: int) -> list[int]:
+        return [n for (n,) in self._fetch(f"SELECT id FROM backlog ORDER BY id LIMIT {count}")]
 
     def ids(self, kind: type[Row], clause: str, parameters: Sequence[object] = ()) -> list[int]:
         return [
@@ -210,9 +236,7 @@ class MemoryStore(Store):
     """For work on an export. It leaves no post on disk, even if its process is killed."""
 
     def __init__(self) -> None:
-        self._highest = {}
-        self._db = duckdb.connect(config=_CONFIG | {"temp_directory": ""})
-        self._db.execute(_SESSION)
+        self._open(spill="")
         self._create_tables()
 
     def _trim(self) -> None:

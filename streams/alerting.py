@@ -17,11 +17,10 @@ from models.labels import (
     SEVERITY,
     SWITCH,
 )
-from models.timeline import Reading
+from models.timeline import HINDSIGHT_POSTS, Reading
 from storage.alerts import Direction, Kind
 from streams.timelines import Moments
 
-_HINDSIGHT_POSTS = 3
 _BASELINE_POSTS = 3
 _EVIDENCE_POSTS = 3
 _MOOD_STEP = 0.1
@@ -76,7 +75,7 @@ def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Itera
     A new model raises none on the posts that an earlier one scored.
     """
     newest = len(window) - 1
-    for index in range(newest, max(0, newest - _HINDSIGHT_POSTS), -1):
+    for index in range(newest, max(0, newest - HINDSIGHT_POSTS), -1):
         post, label = window[index], labels[index]
         if label == NO_CHANGE or post["inherited"] or post["alerted"] & _either_way(label):
             continue

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import duckdb
 
+from storage.cache import Cache
 from storage.errors import WatershedError
 from storage.store import Store, StoreInUseError, lock
 from streams.kafka.reader import Reader
@@ -26,7 +27,7 @@ _ABANDONED_SECONDS = 10
 def restore(caches: Path, partition: int, layout: Layout, reader: Reader) -> Store:
     """A store that holds all of the partition's state. Fence the previous owner first."""
     first, end = reader.bounds(layout.topics.state)
-    store = _adopt(caches, partition, layout, end) or Store(caches / f"{partition}-{uuid4().hex}")
+    store = _adopt(caches, partition, layout, end) or Cache(caches / f"{partition}-{uuid4().hex}")
     start = max(first, store.state_offset())
     for records in reader.read(layout.topics.state, start, end, _RESTORE_BATCH):
         store.apply(changes_of(records), records[-1].offset + 1)
@@ -48,7 +49,7 @@ def _adopt(caches: Path, partition: int, layout: Layout, end: int) -> Store | No
 
 def _open_if_current(folder: Path, layout: Layout, end: int) -> Store | None:
     try:
-        store = Store(folder)
+        store = Cache(folder)
     except (WatershedError, duckdb.Error, FileNotFoundError) as error:
         log.warning("Rebuilding %s, which did not open (%s)", folder.name, type(error).__name__)
         return None

@@ -2,17 +2,19 @@
 
 import logging
 import socket
-import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import faust
-from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+from faust.tables import TableManager
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 
 from streams.failure import Repeats, exit_on_failure
 from streams.kafka.clients import tls_context
 from streams.ownership import Ownership
 from streams.settings import Settings
+from streams.tuning import tune_interpreter
 
 _WEB_PORTS = range(6066, 6166)
 
@@ -28,6 +30,25 @@ def _create_committed_consumer(self: AIOKafkaConsumerThread, transport: Any) -> 
 
 AIOKafkaConsumerThread._create_worker_consumer = _create_committed_consumer  # type: ignore[method-assign]
 
+_race = Consumer.wait_first
+
+
+async def _race_only_if_blocked(self: Consumer, first: Any, *others: Any, **options: Any) -> Any:
+    """Faust starts four tasks for each message, in case it is stuck in a full queue."""
+    is_message = getattr(first, "__name__", "") == "on_message"
+    if is_message and self.app.flow_control.is_active() and not _any_full(self.app.topics):
+        for other in others:
+            other.close()
+        return await first
+    return await _race(self, first, *others, **options)
+
+
+def _any_full(channels: Iterable[Any]) -> bool:
+    return any(channel.queue.full() for channel in channels)
+
+
+Consumer.wait_first = _race_only_if_blocked  # type: ignore[method-assign, assignment]
+
 
 class _PlainWorker(faust.Worker):
     """No spinner, which hides the cursor and has every debug line built, and stderr left alone."""
@@ -36,6 +57,14 @@ class _PlainWorker(faust.Worker):
         options["redirect_stdouts"] = False
         super().__init__(*arguments, **options)
         self.spinner = None
+
+
+class _NoTables(TableManager):
+    """Faust would wait a second for tables to be declared."""
+
+    async def on_start(self) -> None:
+        await self._update_channels()
+        await self.recovery.start()
 
 
 class WorkerApp(faust.App):
@@ -62,12 +91,11 @@ class WorkerApp(faust.App):
             web_bind=settings.web_host,
             web_host=settings.web_host,
             web_port=settings.web_port or _free_port(settings.web_host),
+            TableManager=_NoTables,
             Worker=_PlainWorker,
         )
 
     async def on_first_start(self) -> None:
-        # A commit takes the GIL back dozens of times, and by default waits 5 ms for it each time.
-        sys.setswitchinterval(0.0005)
         logging.getLogger("streams").setLevel(logging.INFO)
         # At debug level aiokafka logs whole records.
         logging.getLogger("aiokafka").setLevel(max(logging.INFO, logging.getLogger().level))
@@ -76,6 +104,7 @@ class WorkerApp(faust.App):
             handler.addFilter(Repeats())
         with exit_on_failure():
             self.ownership = Ownership(self._settings)
+        tune_interpreter()
         await super().on_first_start()
 
 

@@ -77,7 +77,7 @@ class Ingest:
             for event in events
             if isinstance(event, PostEvent | DeleteEvent) and event.user_id in self._users
         ]
-        return self._store.posts(wanted)
+        return self._store.find(Post, "id", self._store.post_ids(wanted))
 
     def run(self) -> None:
         for delivery in self._batch:

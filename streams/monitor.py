@@ -1,8 +1,7 @@
 """The monitor of one partition: plain synchronous Python, the same with Kafka and without."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,6 +23,7 @@ from streams.renewal import Renewal, Stale
 from streams.scorer import Scorer
 from streams.settings import Settings
 from streams.triage import Tick, Triage
+from streams.turns import Turn
 from streams.waiting import Waiting
 
 PUBLISH_SECONDS = 3.0
@@ -75,7 +75,7 @@ class Monitor:
         self._settings = settings
         self._journal = journal
         self._publisher = Publisher(store, settings.folder, partition, self.ledger)
-        self._lock = threading.RLock()
+        self._lock = Turn()
         self._adopt(serving())
         self._failed = False
         self._publishing = Interval(PUBLISH_SECONDS)
@@ -106,7 +106,7 @@ class Monitor:
         while self._encode_next():
             if ready := self._waiting.take(self._ready_authors()):
                 if self._alone:
-                    self._next = self._triage.start_next({*ready, *self._waiting.ids()})
+                    self._next = self._start_tick(ready)
                 with self.transaction() as changes:
                     # Read again: an erasure or a withdrawal may have come in the meantime.
                     tasks = sorted(self._store.find(Task, "id", ready), key=lambda task: task.id)
@@ -127,9 +127,13 @@ class Monitor:
         """Whether anything is left to score."""
         tick, self._next = self._next, None
         if not (tick and tick.tasks):
-            tick = self._triage.start_next(self._waiting.ids())
+            tick = self._start_tick()
         self._waiting.add(tick.tasks, tick.encoded.result())
         return bool(self._waiting.authors)
+
+    def _start_tick(self, being_scored: Iterable[int] = ()) -> Tick:
+        newest = self.ledger.next_ids.get(Task.table, 0) - 1
+        return self._triage.start_next({*being_scored, *self._waiting.ids()}, newest)
 
     def _ready_authors(self) -> set[int]:
         """Those with no post of another encoder, and those who can't wait to be rid of them."""
@@ -160,11 +164,13 @@ class Monitor:
             if not changes.rows:
                 snapshots.prune(self._settings.folder, *self._settings.snapshot_limits)
                 self._expiring.restart()
-        with self._lock:
-            if self._publishing.due():
-                self._publisher.publish()
-                self._publisher.beat(self._pulse(lag))
-                self._publishing.restart()
+        if not self._publishing.due():
+            return
+        pulse = self._pulse(lag)
+        with self._lock, self._lock.waiting():
+            self._publisher.publish()
+            self._publisher.beat(pulse)
+            self._publishing.restart()
             if self._scrubbing.due() and self._store.scrub():
                 self._scrubbing.restart()
 
@@ -203,7 +209,8 @@ class Monitor:
         changes.ledger.written_at = datetime.now(UTC)
         changes.put(changes.ledger)
         # 1. The journal first. A crash after it repeats an alert or a restore, and loses nothing.
-        state_offset = self._journal(changes)
+        with self._lock.waiting():
+            state_offset = self._journal(changes)
         # 2. The store, with how much of the journal it now holds.
         self._store.apply(changes, state_offset)
         self.ledger = changes.ledger
@@ -214,7 +221,7 @@ class Monitor:
                 self._scorer.drop(author)
 
     def close(self) -> None:
-        with self._lock:
+        with self._lock, self._lock.waiting():
             try:
                 if not self._failed:
                     self._publisher.seal(self.ledger)

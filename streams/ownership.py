@@ -13,6 +13,7 @@ from faust.types import Message
 from storage.errors import WatershedError
 from storage.publisher import ABANDONED_SECONDS, unpublish_if_abandoned
 from streams import caches, metrics
+from streams.burst import Burst
 from streams.kafka.clients import BrokerError
 from streams.kafka.records import Record
 from streams.kafka.topics import ensure_topics
@@ -33,6 +34,7 @@ class Ownership:
         settings.folder.claim(self._layout.owner)
         self._serving = Serving(settings)
         self._partitions: dict[int, Partition] = {}
+        self._burst = Burst()
         self._assigned = asyncio.Event()
         self._rebalanced_at = time.monotonic()
         model = self._serving.model
@@ -41,7 +43,7 @@ class Ownership:
     def gain(self, numbers: Iterable[int]) -> None:
         for number in set(numbers) - self._partitions.keys():
             self._partitions[number] = Partition(
-                number, self._settings, self._layout, self._serving
+                number, self._settings, self._layout, self._serving, self._burst
             )
         self._assigned.set()
         self._rebalanced_at = time.monotonic()
@@ -67,7 +69,8 @@ class Ownership:
             batches[m.partition].append(record)
         # A straggler from a partition that has moved on is its new owner's to read.
         owned = [self._partitions[number] for number in batches.keys() & self._partitions.keys()]
-        await asyncio.gather(*(asyncio.to_thread(p.receive, batches[p.number]) for p in owned))
+        with self._burst.storing(len(messages)):
+            await asyncio.gather(*(asyncio.to_thread(p.receive, batches[p.number]) for p in owned))
 
     def problems(self) -> list[str]:
         if not self._assigned.is_set():

@@ -12,6 +12,7 @@ from anyio.from_thread import start_blocking_portal
 
 from storage.changes import Changes
 from streams import caches, metrics
+from streams.burst import Burst
 from streams.failure import exit_on_failure
 from streams.intake import Intake
 from streams.kafka.journal import open_journal
@@ -30,7 +31,9 @@ _HEARTBEAT_SECONDS = 60.0
 
 
 class Partition:
-    def __init__(self, number: int, settings: Settings, layout: Layout, serving: Serving) -> None:
+    def __init__(
+        self, number: int, settings: Settings, layout: Layout, serving: Serving, burst: Burst
+    ) -> None:
         self.number = number
         self.lag = 0
         self.backlog = Backlog(0, None)
@@ -38,6 +41,7 @@ class Partition:
         self._settings = settings
         self._layout = layout
         self._serving = serving
+        self._burst = burst
         self._intake: Future[Intake] = Future()
         self._wake = threading.Event()
         self._stopping = False
@@ -88,6 +92,7 @@ class Partition:
         heartbeat = min(_HEARTBEAT_SECONDS, self._settings.compaction_hours * 3600)
         offset = intake.offset
         while not self._stopping:
+            self._burst.give_way(lambda: self._stopping)
             self._wake.clear()
             scored = monitor.score()
             metrics.time_scored(scored)

@@ -22,11 +22,13 @@ class Renewal:
         self._version = encoder.version
         self._window_posts = window_posts
         self._unreadable: set[int] = set()
+        self._renewed: set[int] = set()  # Authors.
         other = "SELECT 1 FROM features WHERE encoder_version != ? LIMIT 1"
         self._needed = bool(store.query(other, [self._version]))
 
     def stale(self, authors: Collection[int]) -> list[Stale]:
         """Of each timeline's latest window. A post whose edit or removal is waiting is left."""
+        authors = set(authors) - self._renewed
         if not (self._needed and authors):
             return []
         found = self._store.query(
@@ -42,7 +44,9 @@ class Renewal:
             [self._window_posts, self._version],
             keys=authors,
         )
-        return [Stale(*row) for row in found if row[1] not in self._unreadable]
+        stale = [Stale(*row) for row in found if row[1] not in self._unreadable]
+        self._renewed |= authors - {post.author for post in stale}
+        return stale
 
     def texts(self, posts: Sequence[Stale]) -> dict[int, str]:
         full_text = "concat_ws(chr(10), nullif(title, ''), nullif(text, ''))"

@@ -155,9 +155,7 @@ class _Tick:
     def write_alerts(self, store: Store, tasks: Sequence[Task]) -> list[Raised]:
         names = {task.post: task.post_id for task in tasks}
         cited = {n for f, _, _ in self._findings for n in (int(f.post["id"]), *f.evidence)}
-        if older := cited - names.keys():
-            sql = "SELECT id, post_id FROM scores WHERE id IN (FROM keys)"
-            names.update(store.query(sql, keys=older))
+        names |= {s.id: s.post_id for s in store.find(Score, "id", cited - names.keys())}
         raised = []
         for finding, task, user in self._findings:
             post_id = names[int(finding.post["id"])]

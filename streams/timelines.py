@@ -122,7 +122,8 @@ def load_people(
     if encoder.paper:
         same = f"author IN (FROM keys) AND encoder_version = '{encoder.version}'"
         signals = f"if(id IN (SELECT id FROM features WHERE {same}), signals, {signals})"
-    table = store.table(
+    table = store.scores_of(
+        people,
         f"""
         SELECT author, if(signals IS NULL, '{UNASSESSED}', timeline_id) AS timeline,
             id, epoch_us(timestamp) / 1e6 AS time, {signals} AS signals, alerted,
@@ -133,7 +134,6 @@ def load_people(
             {_code("hindsight_change", CHANGES)} AS hindsight
         FROM scores WHERE author IN (FROM keys) ORDER BY author, timeline, timestamp, id
         """,
-        keys=people,
     )
     moments = np.zeros(len(table), moment_type(encoder.width))
     for name in set(table.column_names) - {"author", "timeline", "signals"}:

@@ -7,7 +7,6 @@ goes ahead, because that takes all its author's earlier posts along.
 import heapq
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from models.triage import suspicion
 from storage.rows import Task
 from storage.store import Store
 from streams.encoding import Encoded, encode
+from streams.turns import Turn
 
 _LOOK_TASKS = 20_000
 _MOST_READ_EARLY = 20_000
@@ -32,26 +32,29 @@ class Tick(NamedTuple):
 
 
 class Triage:
-    def __init__(
-        self, store: Store, lock: AbstractContextManager[bool], model: Model, tick_posts: int
-    ) -> None:
+    def __init__(self, store: Store, lock: Turn, model: Model, tick_posts: int) -> None:
         self.tick = min(tick_posts, _PAPER_TICK_POSTS) if model.bundle.paper else tick_posts
         self._store, self._lock, self._encoder = store, lock, model.encode
         self._weights = model.bundle.triage or Bundle.load(STARTER).triage
         self._beside = ThreadPoolExecutor(1, thread_name_prefix="tick")
-        self._looked_to = -1
+        self._looked_to, self._stride = -1, 1
         self._suspects: dict[int, float] = {}
         self._read_early: dict[int, Encoded] = {}
         self._at_risk: dict[int, tuple[float, int]] = {}  # By task: its risk, and its author.
 
-    def start_next(self, taken: Collection[int]) -> Tick:
+    def start_next(self, taken: Collection[int], newest: int) -> Tick:
         """Those at risk, and always some of the oldest, so that none waits for ever."""
-        self._look()
+        with self._lock:
+            first = self._store.first_tasks(len(taken) + self.tick + 1)
+        oldest = [number for number in first if number not in taken]
+        if len(oldest) > self.tick and newest > self._looked_to:
+            self._look()
         suspects = self._read_suspects()
         with self._lock:
             ahead = self._ahead(taken)
-            oldest = max(1, self.tick // 8) if ahead or suspects else self.tick
-            tasks = _fitting(self._with_oldest(ahead, oldest, taken))
+            count = max(1, self.tick // 8) if ahead or suspects else self.tick
+            found = self._store.find(Task, "id", {*ahead, *oldest[:count]})
+        tasks = _fitting(sorted(found, key=lambda task: task.id))
         encoded = {t.id: self._read_early.pop(t.id) for t in tasks if t.id in self._read_early}
         for task in tasks:
             self._suspects.pop(task.id, None)
@@ -61,10 +64,8 @@ class Triage:
         return Tick(tasks, self._beside.submit(lambda: encoded | encode(self._encoder, rest)))
 
     def _look(self) -> None:
-        """Rate what is new, unless one tick can take the whole backlog."""
+        """Rate the tasks that are new."""
         with self._lock:
-            if not self._store.query("SELECT id FROM backlog LIMIT 1 OFFSET ?", [self.tick]):
-                return
             sql = """
                 SELECT id, left(text, 10000) FROM backlog WHERE id IN (
                     SELECT id FROM backlog WHERE id > ? ORDER BY id LIMIT ?)
@@ -72,10 +73,12 @@ class Triage:
             new = dict(self._store.query(sql, [self._looked_to, _LOOK_TASKS]))
         scores = suspicion(self._weights, list(new.values())).tolist()
         self._suspects |= {task: s for task, s in zip(new, scores, strict=True) if s > 0}
-        self._looked_to = max(new, default=self._looked_to)
+        self._looked_to, self._stride = max(new, default=self._looked_to), max(1, self.tick // 8)
 
     def _read_suspects(self) -> list[Task]:
-        first = heapq.nlargest(max(1, self.tick // 4), self._suspects, self._suspects.__getitem__)
+        """A few at first, since those hold most who are at risk, and then more at a time."""
+        first = heapq.nlargest(self._stride, self._suspects, self._suspects.__getitem__)
+        self._stride = max(1, min(2 * self._stride, self.tick // 2))
         with self._lock:
             found = self._store.find(Task, "id", first)
         tasks = _fitting(found)
@@ -106,13 +109,6 @@ class Triage:
                 else:
                     del self._at_risk[task]
         return list(chosen)[: max(1, self.tick * 3 // 4)]
-
-    def _with_oldest(self, ahead: list[int], count: int, taken: Collection[int]) -> list[Task]:
-        if not (ahead or taken):
-            return self._store.rows(Task, "ORDER BY id LIMIT ?", [count])
-        sql = "SELECT id FROM backlog WHERE id NOT IN (FROM keys) ORDER BY id LIMIT ?"
-        oldest = [number for (number,) in self._store.query(sql, [count], keys=[*taken, *ahead])]
-        return sorted(self._store.find(Task, "id", ahead + oldest), key=lambda task: task.id)
 
 
 def _fitting(tasks: Sequence[Task]) -> list[Task]:

@@ -111,14 +111,15 @@ def cluster(tmp_path, broker):
 class Bench:
     """A monitor on a real store, with the alerts that it has raised."""
 
-    def __init__(self, folder, model, alone=False, **settings):
+    def __init__(self, folder, model, alone=False, store=Store, **settings):
         self.settings = Settings(data=folder, **settings)
         self.settings.folder.claim(EMBEDDED)
         self.model, self.alone, self.alerts = model, alone, []
+        self.store_type = store
         self.open()
 
     def open(self):
-        self.store = Store(self.settings.folder.store)
+        self.store = self.store_type(self.settings.folder.store)
         self.monitor = Monitor(
             self.store, lambda: self.model, self.settings, self.journal, alone=self.alone
         )

@@ -26,7 +26,9 @@ def monitor() -> None:
     from jobs.supervisor import stop_signal
     from streams.embedded import embedded_monitor, serve
     from streams.settings import Settings
+    from streams.tuning import tune_interpreter
 
     stop, settings = stop_signal(), Settings.load()
     with embedded_monitor(settings, lambda _: None) as running:
+        tune_interpreter()
         serve(running, settings, stop)

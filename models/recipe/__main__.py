@@ -31,6 +31,7 @@ from models.triage import fit_triage
 
 _CHUNK_TOKENS = 128
 _FEED_FORWARD, _PRUNED_ON = 768, 2000
+_HARMLESS_FOR_TRIAGE = 8
 _CALIBRATED_ON = (
     *("contrasts", "errands", "forum_long", "forum_short", "lookalikes", "moments", "oblique"),
     *("reactions", "risk", "worries"),
@@ -54,9 +55,7 @@ def main(
         seed_all(seed)
         track = partial(progress.track, description="Bi-LSTM")
         bundle = with_timeline(bundle, texts, Encoder(bundle, "cpu"), track)
-    rated = [e for e in texts.examples if e.split == "training" and e.severity is not None]
-    triage = fit_triage([e.text for e in rated], [e.severity or LOW for e in rated], seed)
-    bundle = replace(bundle, triage=triage)
+    bundle = _with_triage(bundle, texts, seed)
     bundle.save(out)
     print(bundle.version, bundle.thresholds)
 
@@ -113,6 +112,14 @@ def _calibrated(bundle: Bundle, texts: corpus.Corpus) -> Bundle:
     # Real posts set the thresholds. The written ones are hard on purpose, and would floor them.
     heads = calibrate_severity(encode.heads, mixed, [rated("cssrs")], np.ones(3, np.float32))
     return replace(bundle, heads=heads.weights, thresholds=heads.thresholds)
+
+
+def _with_triage(bundle: Bundle, texts: corpus.Corpus, seed: int) -> Bundle:
+    seed_all(seed)
+    rated = [e for e in texts.examples if e.split == "training" and e.severity is not None]
+    rated += list(augment.harmless(rated, _HARMLESS_FOR_TRIAGE))
+    triage = fit_triage([e.text for e in rated], [e.severity or LOW for e in rated], seed)
+    return replace(bundle, triage=triage)
 
 
 if __name__ == "__main__":

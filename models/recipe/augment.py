@@ -36,7 +36,7 @@ def epoch(examples: Sequence[Example], taught: bool) -> list[Example]:
         for _ in range(int(_SHARES.get(example.source, (1, 1))[taught] + random.random()))
     ]
     drawn += [*_spliced(examples, _SPLICED_SHARE[taught]), *feeling_lists(examples, 2)]
-    drawn += _harmless(examples, _HARMLESS_SHARE[taught])
+    drawn += harmless(examples, _HARMLESS_SHARE[taught])
     drawn += _mixed(examples) if taught else ()
     return [replace(example, text=_retyped(example.text)) for example in drawn]
 
@@ -66,7 +66,7 @@ def _spliced(examples: Sequence[Example], share: float) -> Iterator[Example]:
             yield replace(example, text=" ".join(parts), mood=-0.7 if example.severity else None)
 
 
-def _harmless(examples: Sequence[Example], share: float) -> Iterator[Example]:
+def harmless(examples: Sequence[Example], share: float) -> Iterator[Example]:
     """Everyday sentences with nothing set inside, or a long ramble would itself be a sign."""
     worries = [e.text for e in examples if e.source in ("worries", "reactions")]
     everyday = [e.text for e in examples if e.source in _EVERYDAY_SOURCES]

@@ -11,7 +11,7 @@ from models.labels import LOW, NO_CHANGE, UNLABELLED
 from models.recipe.augment import feeling_lists
 from models.recipe.compose import Composer, posting_times
 from models.recipe.corpus import Corpus, Split
-from models.timeline import TimelineReader, WindowLimits
+from models.timeline import HINDSIGHT_POSTS, TimelineReader, WindowLimits
 from models.timeline_torch import TimelineNetwork, export
 from models.training.fit_network import Objective, Plan, Track, calibrate_network, fit_network
 from models.training.people import Timeline
@@ -21,7 +21,6 @@ _PLAN = Plan(epochs=30, patience=8, batch=32, balance=0.25, averaging=0.98)
 _COMPOSED = 1500
 _STEADY_SHARE = 0.3
 _STEADY_MARKED = 0.04
-_HINDSIGHT_POSTS = 3
 _ALONE = {"cssrs", "forum_long", "lookalikes", "worries"}  # As the first posts of newcomers.
 _LIMITS = WindowLimits()
 
@@ -79,7 +78,7 @@ def _quiet_threshold(read: TimelineReader, composer: Composer) -> float:
         signals = np.stack([post.signals for post in timeline.posts])
         highest = np.zeros(len(signals))
         for end in range(2, len(signals) + 1):
-            last = slice(max(1, end - _HINDSIGHT_POSTS), end)
+            last = slice(max(1, end - HINDSIGHT_POSTS), end)
             reading = read(signals[:end], timeline.times[:end])
             highest[last] = np.maximum(highest[last], 1 - reading.change[last, NO_CHANGE])
         chances += highest[1:].tolist()

@@ -100,10 +100,17 @@ def _weighed_most(alerts: Sequence[Found]) -> list[str]:
 def _posts(person: str, user_id: str, scores: Sequence[Found]) -> list[Found]:
     if not scores:
         return []
-    # By time, because a file's range of times lets DuckDB skip it, and its range of ids doesn't.
-    sql = "SELECT post_id, title, text, url FROM {posts} WHERE user_id = ? AND timestamp IN "
-    times = [score["timestamp"] for score in scores]
-    posts = _rows(person, f"{sql} ({', '.join('?' * len(times))})", user_id, *times)
-    labels = _rows(person, "FROM {labels} WHERE user_id = ?", user_id)
     wanted = {score["post_id"] for score in scores}
+    # By time first: a file's range of times lets DuckDB skip it, and its range of ids doesn't.
+    posts = _among(person, user_id, "timestamp", [score["timestamp"] for score in scores])
+    if moved := wanted - {post["post_id"] for post in posts}:  # By an edit that is not yet scored.
+        posts += _among(person, user_id, "post_id", list(moved))
+    labels = _rows(person, "FROM {labels} WHERE user_id = ?", user_id)
     return with_verdicts(person, [post for post in posts if post["post_id"] in wanted], labels)
+
+
+def _among(person: str, user_id: str, column: str, values: Sequence[object]) -> list[Found]:
+    sql = "SELECT post_id, title, text, url FROM {posts} WHERE user_id = ?"
+    return _rows(
+        person, f"{sql} AND {column} IN ({', '.join('?' * len(values))})", user_id, *values
+    )

@@ -5,7 +5,9 @@ python -m tests.benchmarks.scale soak [POSTS [PARTITIONS]]
 python -m tests.benchmarks.scale takeover [POSTS]
 """
 
+import os
 import shutil
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ import psutil
 
 from tests.benchmarks.probes import peak_megabytes, scored, started_worker
 from tests.outside import Broker, Site, wait_for
-from tests.posts import ROOT, community, post
+from tests.posts import ROOT, community, post, write_jsonl
 
 APP = "tests.benchmarks.trivial"
 STEP = 50_000
@@ -54,8 +56,14 @@ def overhead():
     """With short timelines, and with every window at its 122 posts."""
     for users in (USERS, 20):
         with installation(window_days=1000) as site:
-            print(f"{users:,} people:", end="")
+            print(f"{users:,} people, the worker:", end="")
             cost(site, started_worker(site, APP), 0, users)
+        with TemporaryDirectory() as scratch, Site(Path(scratch), window_days=1000) as site:
+            file = write_jsonl(site.folder / "posts.jsonl", community(STEP, users))
+            site.env["PYTHONPATH"] = str(ROOT)
+            run = site.spawn("python", "-m", APP, "run", file, stdout=subprocess.DEVNULL)
+            seconds = sum(os.wait4(run.pid, 0)[2][:2])
+            print(f"{users:,} people, watershed run: {seconds / STEP * 1000:.3f} ms a post")
 
 
 def soak(posts=1_000_000, partitions=4):

@@ -120,7 +120,7 @@ def half_load(rate, partitions, seconds=40):
     texts, sent = everyday(int(rate * seconds)), {}
     with (
         installation(partitions=partitions) as site,
-        closing(KafkaProducer(bootstrap_servers=site.broker)) as producer,
+        closing(KafkaProducer(bootstrap_servers=site.broker, linger_ms=20)) as producer,
     ):
         started_worker(site)
         with listening(site, partitions) as heard:

@@ -4,8 +4,8 @@ import os
 
 from aiokafka import AIOKafkaProducer
 
+from storage.cache import Cache
 from storage.rows import Post, RaisedAlert
-from storage.store import Store
 from streams.kafka.journal import KafkaJournal
 from streams.worker import app as app
 
@@ -32,12 +32,14 @@ async def commit_transaction(self, commit=AIOKafkaProducer.commit_transaction):
     await commit(self)
 
 
-def apply(self, changes, state_offset, store=Store.apply):
+def apply(self, changes, state_offset, store=Cache.apply):
     die_if("before_store", changes in doomed)
     store(self, changes, state_offset)
+    if changes in doomed:
+        self.catch_up()
     die_if("after_store", changes in doomed)
 
 
 KafkaJournal.__call__ = journal
 AIOKafkaProducer.commit_transaction = commit_transaction
-Store.apply = apply
+Cache.apply = apply

@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from storage import views
+from storage.cache import Cache
+from storage.store import Store
 from tests.conftest import Bench
 from tests.outside import VIEWS
 from tests.posts import CALM, HAPPY, MODERATE, SAD, SEVERE, post
@@ -53,6 +55,7 @@ def test_any_batching_duplication_and_restart_give_the_same_result(model, events
                 window_posts=6,
                 tick_posts=tick,
                 alone=rng.random() < 0.5,
+                store=rng.choice([Store, Cache]),
             )
         ) as pieces,
     ):

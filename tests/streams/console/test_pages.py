@@ -128,3 +128,10 @@ def test_an_alert_on_a_post_that_was_taken_down_is_explained(console):
     assert "raised an alert (urgent), and has since been taken down" in page
     assert SEVERE not in page
     assert responder.client.get("/people/0-0/mood.svg").status_code == 200
+
+
+def test_a_post_stays_on_show_while_an_edit_to_its_time_waits(console):
+    console.play(live("ana", 0, SEVERE, minutes_ago=10))
+    console.bench.ingest(live("ana", 0, f"{SEVERE} Edited."))
+    console.bench.restart()
+    assert f"{SEVERE} Edited." in console.responder().get("/people/0-0")
