@@ -59,10 +59,10 @@ class Thresholds:
 
     def changes_of(self, probabilities: Floats) -> list[int]:
         """One label for each row of probabilities."""
-        return [
-            NO_CHANGE if 1 - none < self.change else SWITCH if switch > escalation else ESCALATION
-            for none, switch, escalation in probabilities.tolist()
-        ]
+        none, switch, escalation = probabilities.T.astype(float)
+        kinds = np.where(switch > escalation, SWITCH, ESCALATION)
+        labels: list[int] = np.where(1 - none < self.change, NO_CHANGE, kinds).tolist()
+        return labels
 
 
 @dataclass(frozen=True)

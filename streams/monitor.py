@@ -1,7 +1,7 @@
 """The monitor of one partition: plain synchronous Python, the same with Kafka and without."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ from streams.scorer import Scorer
 from streams.settings import Settings
 from streams.triage import Tick, Triage
 from streams.turns import Turn
-from streams.waiting import Waiting
+from streams.waiting import Ready, Waiting
 
 PUBLISH_SECONDS = 3.0
 SCRUB_SECONDS = 60.0
@@ -77,6 +77,7 @@ class Monitor:
         self._publisher = Publisher(store, settings.folder, partition, self.ledger)
         self._lock = Turn()
         self._adopt(serving())
+        self._cancelled = False  # Whether an erasure or a withdrawal may have overtaken a tick.
         self._failed = False
         self._publishing = Interval(PUBLISH_SECONDS)
         self._scrubbing = Interval(SCRUB_SECONDS)
@@ -95,6 +96,8 @@ class Monitor:
                     else:
                         own.append(delivery)
                 Ingest(self._store, self._settings, changes, own).run()
+                newest = self._newest_task()
+                self._cancelled |= any(number <= newest for number in changes.rows.get(Task, ()))
                 if batch[-1].offset is not None:
                     changes.ledger.input_offset = batch[-1].offset + 1
 
@@ -108,12 +111,18 @@ class Monitor:
                 if self._alone:
                     self._next = self._start_tick(ready)
                 with self.transaction() as changes:
-                    # Read again: an erasure or a withdrawal may have come in the meantime.
-                    tasks = sorted(self._store.find(Task, "id", ready), key=lambda task: task.id)
-                    self._scorer.score(tasks, ready, changes)
+                    tasks = sorted(self._standing(ready), key=lambda task: task.id)
+                    encoded = {number: post for number, (_, post) in ready.items()}
+                    self._scorer.score(tasks, encoded, changes)
                 if tasks:
                     return tasks
+        self._cancelled = False  # Whatever is read from now on is read as it stands.
         return []
+
+    def _standing(self, ready: Mapping[int, Ready]) -> list[Task]:
+        if self._cancelled:
+            return self._store.find(Task, "id", ready)
+        return [task for task, _ in ready.values()]
 
     def _adopt(self, model: Model) -> None:
         self._model = model
@@ -132,8 +141,10 @@ class Monitor:
         return bool(self._waiting.authors)
 
     def _start_tick(self, being_scored: Iterable[int] = ()) -> Tick:
-        newest = self.ledger.next_ids.get(Task.table, 0) - 1
-        return self._triage.start_next({*being_scored, *self._waiting.ids()}, newest)
+        return self._triage.start_next({*being_scored, *self._waiting.ids()}, self._newest_task())
+
+    def _newest_task(self) -> int:
+        return self.ledger.next_ids.get(Task.table, 0) - 1
 
     def _ready_authors(self) -> set[int]:
         """Those with no post of another encoder, and those who can't wait to be rid of them."""

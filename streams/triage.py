@@ -94,21 +94,25 @@ class Triage:
         return tasks
 
     def _ahead(self, taken: Collection[int]) -> list[int]:
+        room = max(1, self.tick * 3 // 4)
         chosen: dict[int, None] = {}
         while self._at_risk and not chosen:
-            first = heapq.nlargest(self.tick, self._at_risk, self._at_risk.__getitem__)
+            first = heapq.nlargest(room, self._at_risk, self._at_risk.__getitem__)
+            # No more of a queue than can be chosen: one author may hold most of the backlog.
             sql = """
-                SELECT author, list(id ORDER BY id) FROM backlog WHERE author IN (FROM keys)
-                GROUP BY author
+                SELECT author, min(id, ?) FROM backlog WHERE author IN (FROM keys) GROUP BY author
             """
-            queues = dict(self._store.query(sql, keys={self._at_risk[n][1] for n in first}))
+            authors = {self._at_risk[task][1] for task in first}
+            queues = dict(self._store.query(sql, [room + len(taken)], keys=authors))
             for task in first:
                 queue = queues.get(self._at_risk[task][1], ())
-                if task in queue and task not in taken:
-                    chosen |= dict.fromkeys(n for n in queue if n <= task and n not in taken)
+                if due := [number for number in queue if number <= task and number not in taken]:
+                    chosen |= dict.fromkeys(due)
                 else:
                     del self._at_risk[task]
-        return list(chosen)[: max(1, self.tick * 3 // 4)]
+                if len(chosen) >= room:
+                    break
+        return list(chosen)[:room]
 
 
 def _fitting(tasks: Sequence[Task]) -> list[Task]:

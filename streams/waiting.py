@@ -1,6 +1,7 @@
 """The tasks that are encoded and not yet scored. They wait only after a change of encoder."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from models.heads import Features
 from models.labels import LOW
@@ -10,14 +11,20 @@ from streams.encoding import Encoded
 _MOST_TASKS = 20_000
 
 
+class Ready(NamedTuple):
+    task: Task
+    encoded: Encoded | None
+
+
 class Waiting:
     def __init__(self) -> None:
-        self.authors: dict[int, dict[int, Encoded | None]] = {}  # Longest waiting first.
+        self.authors: dict[int, dict[int, Ready]] = {}  # Longest waiting first.
         self._at_risk: set[int] = set()
 
     def add(self, tasks: Sequence[Task], encoded: Mapping[int, Encoded]) -> None:
         for task in tasks:
-            post = self.authors.setdefault(task.author, {})[task.id] = encoded.get(task.id)
+            post, task.text = encoded.get(task.id), ""  # Many may wait, and none needs it again.
+            self.authors.setdefault(task.author, {})[task.id] = Ready(task, post)
             if isinstance(post, Features) and post.severity != LOW:
                 self._at_risk.add(task.author)
 
@@ -38,8 +45,8 @@ class Waiting:
             excess -= len(tasks)
         return urgent
 
-    def take(self, authors: Iterable[int]) -> dict[int, Encoded | None]:
-        taken: dict[int, Encoded | None] = {}
+    def take(self, authors: Iterable[int]) -> dict[int, Ready]:
+        taken: dict[int, Ready] = {}
         for author in authors:
             taken |= self.authors.pop(author)
             self._at_risk.discard(author)

@@ -1,11 +1,13 @@
-"""The worker and the command, with an encoder that costs nothing: all that is left is the rest."""
+"""The worker and the command, encoding each text only once. Their texts repeat."""
+
+from functools import cache
 
 import numpy as np
 
 from models.encoder_onnx import OnnxEncoder
 
-VECTORS = np.random.default_rng(0).normal(0, 0.05, (4096, 384)).astype(np.float32)
-OnnxEncoder.__call__ = lambda self, chunks: VECTORS[[sum(chunk) % 4096 for chunk in chunks]]
+once = cache(lambda encoder, chunk: encoder._encode(list(chunk)))
+OnnxEncoder.__call__ = lambda self, chunks: np.concatenate([once(self, tuple(c)) for c in chunks])
 
 
 if __name__ == "__main__":

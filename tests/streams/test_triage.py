@@ -57,3 +57,14 @@ def test_someone_erased_while_their_next_tick_is_encoded_stays_erased(make_bench
     bench.monitor.score()
     bench.play({"type": "forget", "user_id": "ben"})
     assert bench.sql("SELECT user_id FROM scores") == [("ana",)]
+
+
+def test_a_withdrawal_during_encoding_cancels_the_alert(make_bench):
+    bench = make_bench(tick_posts=1, alone=True)
+    bench.ingest(post("ana", 0, SEVERE), post("ana", 1, f"{SEVERE} Again."))
+    bench.monitor.score()
+    assert bench.play({"type": "profile", "user_id": "ana", "monitoring": False}) == []
+    assert bench.sql("SELECT post_id, not_assessed FROM scores ORDER BY 1") == [
+        ("0", None),
+        ("1", "consent_withdrawn"),
+    ]
