@@ -19,7 +19,8 @@ with exit_on_failure():
 @app.agent(app.topic(Topics(settings.prefix).posts))
 async def ingest(stream: Any) -> None:
     """One agent, and acknowledgements last and in order: any other way Faust loses events."""
-    async for events in stream.noack_take(BATCH, within=0.2):
+    # Any sooner, and the commits' fixed costs would hold alerts up by more than the wait does.
+    async for events in stream.noack_take(BATCH, within=0.3):
         with exit_on_failure():
             await app.ownership.store([event.message for event in events])
         for event in events:
