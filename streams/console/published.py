@@ -17,6 +17,7 @@ class Published:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
         self._db = views.open_memory()
+        self.rows("SELECT now()")  # Arrow imports pandas at its first timestamp, in half a second.
 
     def rows(
         self, sql: str, parameters: Sequence[object] = (), partition: int | None = None
