@@ -68,3 +68,9 @@ def test_a_withdrawal_during_encoding_cancels_the_alert(make_bench):
         ("0", None),
         ("1", "consent_withdrawn"),
     ]
+
+
+def test_a_posts_suspicion_owes_nothing_to_its_neighbours(model):
+    texts = ["", SEVERE, "?!", f"{CALM} " * 30, "one", f"{SEVERE} {CALM * 9}", ""]
+    alone = [suspicion(model.bundle.triage, [text])[0] for text in texts]
+    assert np.allclose(suspicion(model.bundle.triage, texts), alone, atol=1e-5)
