@@ -15,8 +15,7 @@ from storage.columns import from_arrow, to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
-_CACHE_BYTES = 80 * 2**20
-_SCRUB_BYTES = 384 * 2**20
+_CACHE_BYTES = 128 * 2**20
 _LONG_TEXT_BYTES = 8192
 _TRIM_ROWS = 200
 _INLINE_NUMBERS = 64  # Up to here, parsing them costs less than handing over a table.
@@ -216,7 +215,7 @@ class Store:
         long_texts = "SELECT coalesce(sum(strlen(text)), 0) FROM posts WHERE strlen(text) > ?"
         [(long_bytes,)] = self.query(long_texts, [_LONG_TEXT_BYTES])
         self._db.execute(f"""
-            SET memory_limit = '{_SCRUB_BYTES + 4 * long_bytes}B';
+            SET memory_limit = '{3 * _CACHE_BYTES + 4 * long_bytes}B';
             ATTACH {quoted(clean)} AS clean ({_SMALL_GROUPS});
             COPY FROM DATABASE store TO clean;
             UPDATE clean.meta SET holds_erased = false;
