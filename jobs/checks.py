@@ -47,7 +47,7 @@ def run_checks(settings: Settings) -> Iterator[Check]:
 def _model(settings: Settings) -> Findings:
     model = load_model(settings)
     [post] = model.encode(["A quiet day in the garden."])
-    model.read(post.signals[None], [0.0])
+    model.read([(post.signals[None], [0.0])])
     yield "ok", f"{model.version} runs on {model.encode.device}"
     if settings.device == "auto" and model.encode.device == "cpu" and shutil.which("nvidia-smi"):
         yield "note", "NVIDIA's driver is here but unused. WATERSHED_DEVICE=cuda says why."

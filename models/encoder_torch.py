@@ -2,8 +2,10 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +18,8 @@ from models.labels import Floats
 _LENGTH_STEP = 32
 _BATCH_TOKENS = 16_384
 
+_Embed = Callable[[Tensor, Tensor], Tensor]
+
 
 class TorchEncoder:
     """Chunks sorted by length, in batches of a few fixed shapes.
@@ -27,17 +31,22 @@ class TorchEncoder:
     def __init__(self, shape: EncoderShape, weights: Weights, device: str = "cuda") -> None:
         self._device = torch.device(device)
         precision = torch.float16 if self._device.type == "cuda" else torch.float32
-        self._bert: torch.nn.Module = dequantise(shape, weights)
-        self._bert.to(self._device, precision).eval()
-        self._halvings = shape.halvings
+        bert = dequantise(shape, weights).eval()
+        torch.nn.Module.to(bert, self._device, precision)
+        self._embed: dict[int, _Embed] = {}  # By length.
+        memory = None
+        for length in range(_padded(shape.chunk_tokens), 0, -_LENGTH_STEP):
+            self._embed[length] = partial(embed, bert, halvings=shape.halvings)
+            if self._device.type == "cuda":
+                self._embed[length] = recorded = _Recorded(self._embed[length], length, memory)
+                memory = recorded.graph.pool()
         self._turn = threading.Lock()
 
     @torch.inference_mode()
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
         by_length = defaultdict(list)
         for index, chunk in enumerate(chunks):
-            # Every row has padding, so that no batch takes the kernel for unmasked attention.
-            by_length[(len(chunk) // _LENGTH_STEP + 1) * _LENGTH_STEP].append(index)
+            by_length[_padded(len(chunk))].append(index)
         order, vectors = [], []
         with self._turn:
             for length, indices in by_length.items():
@@ -45,43 +54,62 @@ class TorchEncoder:
                 for start in range(0, len(indices), rows):
                     batch = [chunks[index] for index in indices[start : start + rows]]
                     ids, mask = pad(batch, rows, length, self._device)
-                    vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
+                    vectors.append(self._embed[length](ids, mask)[: len(batch)])
                 order += indices
             return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
+
+
+def _padded(tokens: int) -> int:
+    return -(-tokens // _LENGTH_STEP) * _LENGTH_STEP
+
+
+class _Recorded:
+    """One shape's kernels as a CUDA graph. Python takes longer to launch them than they to run."""
+
+    @torch.inference_mode()
+    def __init__(self, work: _Embed, length: int, memory: Any) -> None:
+        self._work = work  # The graph reads its weights, and does not keep them alive.
+        self._inputs = pad([], _BATCH_TOKENS // length, length, torch.device("cuda"))
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(stream := torch.cuda.Stream()):
+            torch.cuda.synchronize()
+            work(*self._inputs)  # The libraries set themselves up, which can't be recorded.
+        # Other threads may be scoring with the model that this one will replace.
+        with torch.cuda.graph(self.graph, memory, stream, capture_error_mode="thread_local"):
+            self._vectors = work(*self._inputs)
+
+    def __call__(self, ids: Tensor, mask: Tensor) -> Tensor:
+        for recorded, given in zip(self._inputs, (ids, mask), strict=True):
+            recorded.copy_(given)
+        self.graph.replay()
+        return self._vectors.clone()
 
 
 def pad(
     chunks: Sequence[list[int]], rows: int, length: int, device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """Token ids and their mask. A spare row keeps one token, so that its mean is defined."""
-    ids, lengths = np.zeros((rows, length), np.int64), np.ones((rows, 1), np.int64)
-    for row, chunk in enumerate(chunks):
-        ids[row, : len(chunk)] = chunk
-        lengths[row] = len(chunk)
+    ids, lengths = np.zeros((rows, length), np.int64), np.zeros((rows, 1), np.int64)
+    lengths[: len(chunks), 0] = list(map(len, chunks))
     mask = np.arange(length) < lengths
-    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+    ids[mask] = np.fromiter(chain.from_iterable(chunks), np.int64)
+    mask[:, 0] = True
+    return (
+        torch.from_numpy(ids).to(device, non_blocking=True),
+        torch.from_numpy(mask).to(device, non_blocking=True),
+    )
 
 
-def embed(bert: torch.nn.Module, ids: Tensor, mask: Tensor, halvings: int = 0) -> Tensor:
+def embed(bert: BertModel, ids: Tensor, mask: Tensor, halvings: int = 0) -> Tensor:
     """The mean of each chunk's token vectors."""
-    if halvings:
-        tokens, mask = _read_halving(cast(BertModel, bert), ids, mask, halvings)
-    else:
-        tokens = bert(input_ids=ids, attention_mask=mask).last_hidden_state
-    return (tokens.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-
-def _read_halving(
-    bert: BertModel, ids: Tensor, mask: Tensor, halvings: int
-) -> tuple[Tensor, Tensor]:
-    tokens = bert.embeddings(ids)
+    tokens: Tensor = bert.embeddings(ids)
     for n, layer in enumerate(bert.encoder.layer):
         tokens = layer(tokens, mask[:, None, None].to(tokens.dtype).log())
         if n < halvings:
             left, right = tokens[:, ::2], tokens[:, 1::2]
             tokens = torch.where(mask[:, 1::2, None], (left + right) / 2, left)
             mask = mask[:, ::2]
-    return tokens, mask
+    return (tokens.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -1,14 +1,13 @@
 """A model ready to score."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from models.bundle import STARTER, Bundle, ModelError, Thresholds
 from models.encoder import Encoder
-from models.labels import SIGNALS, Floats
-from models.timeline import Reading, TimelineReader, Times
+from models.labels import SIGNALS
+from models.timeline import Reader, TimelineReader
 
 
 class Model:
@@ -21,7 +20,7 @@ class Model:
         self.version = bundle.version
         self.thresholds = bundle.thresholds
         self.encode = encoder.with_heads_of(bundle)
-        self.read: Callable[[Floats, Times], Reading]
+        self.read: Reader
         if bundle.paper:
             from models.paper.network import PaperReader
 

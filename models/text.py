@@ -8,15 +8,19 @@ from collections.abc import Sequence
 from tokenizers import Tokenizer
 
 _URL = re.compile(r"\b(?:https?://|www\.)\S+")
-_HANDLE = re.compile(r"(?<!\w)@\w+")
-_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_HANDLE = re.compile(r"@(?<!\w@)\w+")  # The @ comes first, so that the search can skip to it.
+_QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 _OVERLAP = 24  # Tokens. A sentence cut by one chunk's edge is whole in the next.
 
 
 def normalise(text: str) -> str:
     """Lower the case, drop links, mask handles, and undo what keyboards do to letters."""
-    text = unicodedata.normalize("NFKC", text).translate(_QUOTES).lower()
-    return " ".join(_HANDLE.sub("@user", _URL.sub(" ", text)).split())
+    text = unicodedata.normalize("NFKC", text).lower()
+    for curly, straight in _QUOTES.items():
+        text = text.replace(curly, straight)
+    if "://" in text or "www." in text:  # A tenth of the cost of the search.
+        text = _URL.sub(" ", text)
+    return " ".join(_HANDLE.sub("@user", text).split())
 
 
 class Chunker:
@@ -31,9 +35,9 @@ class Chunker:
         return [self._cut(encoding.ids) for encoding in encodings]
 
     def _cut(self, ids: list[int]) -> list[list[int]]:
-        opening, *body, closing = ids
-        if len(body) <= self._room:
+        if len(ids) - 2 <= self._room:
             return [ids]
+        opening, *body, closing = ids
         count = math.ceil((len(body) - _OVERLAP) / (self._room - _OVERLAP))
         stride = math.ceil((len(body) - _OVERLAP) / count)
         starts = range(0, count * stride, stride)

@@ -1,11 +1,13 @@
-"""The multitask Bi-LSTM at inference: one window in, change for each post and severity out.
+"""The multitask Bi-LSTM at inference: a window in, change for each post and severity out.
 
 After Azim, Singh and Middleton (CLPsych 2022). ``timeline_torch`` holds the form that is trained.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +19,10 @@ from models.labels import MOOD, SIGNALS, Floats
 DAY = 86_400.0
 INPUTS = SIGNALS + 3
 HINDSIGHT_POSTS = 3  # The latest of a window, among which a change may still alert.
+_BATCH_POSTS = 2048  # More would outgrow the processor's cache.
 
 Times = Sequence[float] | NDArray[np.float64]  # Epoch seconds, in order.
+Window = tuple[Floats, Times]  # Its posts' signals, and their times.
 
 
 @dataclass(frozen=True)
@@ -32,61 +36,86 @@ class WindowLimits:
         return bisect_left(times, times[end] - self.days * DAY, earliest, end)
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     change: Floats  # Probabilities, a row a post.
     severity: Floats  # Probabilities, for the window.
     attention: Floats  # How much each post weighed in the severity.
 
 
+Reader = Callable[[Sequence[Window]], list[Reading]]
+
+
 def network_inputs(signals: Floats, times: Times) -> Floats:
     """Each post's signals, its step in mood, the gap before it, and whether it opens the window.
 
-    The paper's features, where there are any, come last.
+    The paper's features, where there are any, come last. A batch goes on the second axis.
     """
-    inputs = np.zeros((len(signals), signals.shape[1] + INPUTS - SIGNALS), np.float32)
-    inputs[:, :SIGNALS], inputs[:, INPUTS:] = signals[:, :SIGNALS], signals[:, SIGNALS:]
+    inputs = np.zeros((*signals.shape[:-1], signals.shape[-1] + INPUTS - SIGNALS), np.float32)
+    inputs[..., :SIGNALS], inputs[..., INPUTS:] = signals[..., :SIGNALS], signals[..., SIGNALS:]
     step, gap, opens = range(SIGNALS, INPUTS)
     seconds = np.asarray(times)
-    inputs[1:, step] = signals[1:, MOOD] - signals[:-1, MOOD]
-    inputs[1:, gap] = np.log1p((seconds[1:] - seconds[:-1]) / DAY) / 2
-    inputs[0, opens] = 1
+    inputs[1:, ..., step] = signals[1:, ..., MOOD] - signals[:-1, ..., MOOD]
+    inputs[1:, ..., gap] = np.log1p((seconds[1:] - seconds[:-1]) / DAY) / 2
+    inputs[0, ..., opens] = 1
     return inputs
 
 
 class TimelineReader:
-    """Reads one window a call, so that neither padding nor a batch can move the result."""
+    """Reads windows of one length together, so none is padded.
+
+    ONNX Runtime rounds each row of a product with fixed weights alike, however many rows there are.
+    So a window's reading is the same, to the bit, in any batch.
+    """
 
     def __init__(self, weights: Weights) -> None:
         units = weights["onward.weight_hh_l0"].shape[1]
-        self._session = open_session(_graph(units), weights | _onnx_gates(weights))
+        transposed = {name: array.T for name, array in weights.items()}
+        self._session = open_session(_graph(units), transposed | _onnx_gates(weights))
 
-    def __call__(self, signals: Floats, times: Times) -> Reading:
-        return Reading(*self._session.run(None, {"posts": network_inputs(signals, times)}))
+    def __call__(self, windows: Sequence[Window]) -> list[Reading]:
+        by_length = defaultdict(list)
+        for index, (signals, _) in enumerate(windows):
+            by_length[len(signals)].append(index)
+        readings: dict[int, Reading] = {}
+        for length, indices in by_length.items():
+            rows = max(1, _BATCH_POSTS // length)
+            for start in range(0, len(indices), rows):
+                batch = indices[start : start + rows]
+                readings.update(zip(batch, self._read([windows[n] for n in batch]), strict=True))
+        return [readings[index] for index in range(len(windows))]
+
+    def _read(self, windows: Sequence[Window]) -> list[Reading]:
+        signals, times = (np.array(part).swapaxes(0, 1) for part in zip(*windows, strict=True))
+        outputs = self._session.run(None, {"posts": network_inputs(signals, times)})
+        return list(map(Reading, *outputs))
 
 
 def _graph(units: int) -> str:
+    def linear(result: str, name: str, source: str) -> str:
+        return f"""{result}_product = MatMul ({source}, "{name}.weight")
+            {result} = Add ({result}_product, "{name}.bias")"""
+
     return f"""
-    timeline (float[length, {INPUTS}] posts)
-        => (float[length, 3] change, float[3] severity, float[length] attention)
-    <int64[1] batch_axis = {{1}}, int64[1] flat = {{-1}}, int64[2] as_row = {{1, -1}}> {{
-        batch = Unsqueeze (posts, batch_axis)
+    timeline (float[length, batch, {INPUTS}] posts) => (
+        float[batch, length, 3] change, float[batch, 3] severity, float[batch, length] attention)
+    <int64[3] joined = {{0, 0, -1}}, int64[3] as_rows = {{0, 1, -1}}> {{
         directions = LSTM <hidden_size = {units}, direction = "bidirectional"> (
-            batch, "gates.input", "gates.recurrent", "gates.bias")
-        states = Flatten (directions)
-        change_logits = Gemm <transB = 1> (states, "change.weight", "change.bias")
+            posts, "gates.input", "gates.recurrent", "gates.bias")
+        by_window = Transpose <perm = [2, 0, 1, 3]> (directions)
+        states = Reshape (by_window, joined)
+        {linear("change_logits", "change", "states")}
         change = Softmax (change_logits)
 
-        keys = Gemm <transB = 1> (states, "key.weight", "key.bias")
+        {linear("keys", "key", "states")}
         squashed = Tanh (keys)
-        matches = Gemm <transB = 1> (squashed, "query.weight")
-        match_row = Reshape (matches, as_row)
-        attention_row = Softmax (match_row)
-        attention = Reshape (attention_row, flat)
-        pooled = MatMul (attention_row, states)
-        severity_logits = Gemm <transB = 1> (pooled, "severity.weight", "severity.bias")
-        severity_row = Softmax (severity_logits)
-        severity = Reshape (severity_row, flat)
+        matches = MatMul (squashed, "query.weight")
+        match_rows = Reshape (matches, as_rows)
+        attention_rows = Softmax (match_rows)
+        attention = Flatten (attention_rows)
+        pooled_rows = MatMul (attention_rows, states)
+        pooled = Flatten (pooled_rows)
+        {linear("severity_logits", "severity", "pooled")}
+        severity = Softmax (severity_logits)
     }}"""
 
 

@@ -1,8 +1,12 @@
-"""Reads one post in the light of its timeline."""
+"""Reads posts in the light of their timelines."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
 
 from models.labels import CHANGES, ESCALATION, MOOD, NO_CHANGE, SEVERITIES, SWITCH
 from models.model import Model
@@ -12,6 +16,26 @@ from streams.settings import Settings
 from streams.timelines import UNREAD, Moments, Timeline
 
 _HINDSIGHT_REACH = 8  # The posts after which a post's hindsight label is settled.
+
+
+class Place(NamedTuple):
+    """Where a post has been put. It holds while the timeline only grows at its end."""
+
+    timeline: Timeline
+    at: int
+    newest: int  # A late post or an edit already has a future.
+    stays: bool  # Whether it revises its neighbours' hindsight.
+
+    def windows(self) -> list[Moments]:
+        """Its own, and then any later one whose hindsight it changes."""
+        reach = min(self.at + _HINDSIGHT_REACH, self.newest) if self.stays else self.at
+        return [self.timeline.window(end) for end in sorted({self.at, reach})]
+
+
+class _Read(NamedTuple):
+    window: Moments
+    reading: Reading
+    labels: list[int]
 
 
 @dataclass(frozen=True)
@@ -27,22 +51,22 @@ class Assessor:
         self._cooldown_seconds = settings.cooldown_hours * 3600
         self._by_vote = settings.user_severity == "vote"
 
-    def assess(self, timeline: Timeline, index: int, stays: bool) -> Assessment:
-        """Score the post at ``index``. One that ``stays`` revises its neighbours' hindsight."""
-        window = timeline.window(index)
-        reading, labels = self._read(window)
+    def assess(self, places: Sequence[Place]) -> Iterator[Assessment]:
+        """The network reads all the windows at once. The rules then take the posts in turn."""
+        windows = [place.windows() for place in places]
+        read = self._read([window for own in windows for window in own])
+        for place, own in zip(places, windows, strict=True):
+            yield self._assess(list(islice(read, len(own))), place.stays)
+
+    def _assess(self, read: Sequence[_Read], stays: bool) -> Assessment:
+        window, reading, labels = read[0]
         post = window[-1]
         post["change"] = post["hindsight"] = labels[-1]
         post["severity"] = post["window_severity"]
         findings = [*severity_alert(window, reading, self._cooldown_seconds)]
         findings += change_alerts(window, reading, labels)
 
-        hindsight: dict[int, str] = {}
-        if stays:
-            hindsight.update(_revise(window, labels))
-            if (end := min(index + _HINDSIGHT_REACH, len(timeline.moments) - 1)) > index:
-                later = timeline.window(end)  # A late post or an edit already has a future.
-                hindsight.update(_revise(later, self._read(later)[1]))
+        hindsight = dict(revised for own in read if stays for revised in _revise(own))
         scores = {
             "change": CHANGES[labels[-1]],
             "p_switch": round(float(reading.change[-1, SWITCH]), 4),
@@ -51,6 +75,7 @@ class Assessor:
             "post_severity": SEVERITIES[post["post_severity"]],
             "severity": SEVERITIES[post["severity"]],
             "hindsight_change": CHANGES[post["hindsight"]],
+            "alerted": int(post["alerted"]),
         }
         return Assessment(scores, findings, hindsight)
 
@@ -58,24 +83,31 @@ class Assessor:
         votes: Counter[int] = Counter()
         for timeline in timelines:
             severities = timeline.moments["window_severity"]
-            for end in timeline.window_ends():
-                if severities[end] == UNREAD:
-                    self._read(timeline.window(end))
-                votes[int(severities[end])] += 1
+            ends = list(timeline.window_ends())
+            self._read([timeline.window(end) for end in ends if severities[end] == UNREAD])
+            votes.update(severities[ends].tolist())
         if not votes:
             return None
         return SEVERITIES[max(votes, key=lambda level: (self._by_vote and votes[level], level))]
 
-    def _read(self, window: Moments) -> tuple[Reading, list[int]]:
-        reading = self._model.read(window["signals"], window["time"])
+    def _read(self, windows: Sequence[Moments]) -> Iterator[_Read]:
+        if not windows:
+            return iter(())
+        readings = self._model.read([(window["signals"], window["time"]) for window in windows])
         thresholds = self._model.thresholds
-        worst_post = window["post_severity"].max()
-        window["window_severity"][-1] = thresholds.window_severity_of(reading.severity, worst_post)
-        # The first post has nothing to have changed from.
-        return reading, [NO_CHANGE, *thresholds.changes_of(reading.change[1:])]
+        labels = thresholds.changes_of(np.concatenate([reading.change for reading in readings]))
+        read, end = [], 0
+        for window, reading in zip(windows, readings, strict=True):
+            worst = max(window["post_severity"].tobytes())  # Of bytes, at a third of NumPy's cost.
+            window["window_severity"][-1] = thresholds.window_severity_of(reading.severity, worst)
+            start, end = end, end + len(window)
+            # The first post has nothing to have changed from.
+            read.append(_Read(window, reading, [NO_CHANGE, *labels[start + 1 : end]]))
+        return iter(read)
 
 
-def _revise(window: Moments, labels: list[int]) -> Iterator[tuple[int, str]]:
+def _revise(read: _Read) -> Iterator[tuple[int, str]]:
+    window, _, labels = read
     first = max(1, len(window) - 1 - _HINDSIGHT_REACH)
     hindsight = window["hindsight"]
     for index, old in enumerate(hindsight[first:].tolist(), first):

@@ -59,7 +59,7 @@ def tried_out(bundle: Bundle, settings: Settings, encoder: Encoder | None = None
     try:
         model = model_of(bundle, settings, encoder)
         posts = model.encode(["A first post.", "And a second, " * 60])
-        reading = model.read(np.stack([post.signals for post in posts]), [0.0, 1.0])
+        [reading] = model.read([(np.stack([post.signals for post in posts]), [0.0, 1.0])])
     except Exception as error:
         raise ModelError(f"{bundle.version} can't score a post: {error}") from error
     if not np.isfinite([*reading.change, reading.severity]).all():

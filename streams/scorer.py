@@ -19,7 +19,7 @@ from storage.changes import Changes
 from storage.rows import RaisedAlert, Score, Task, User, Vectors
 from storage.store import Store
 from streams.alerting import Finding
-from streams.assessment import Assessment, Assessor
+from streams.assessment import Assessment, Assessor, Place
 from streams.encoding import Encoded, NotAssessed
 from streams.ingest import dead_letter
 from streams.loading import window_limits
@@ -28,6 +28,7 @@ from streams.settings import Settings
 from streams.timelines import UNASSESSED, Person, load_people, moment_type
 
 _CACHE_BYTES = 32 * 2**20
+_READ_TOGETHER = 256  # Posts.
 
 
 class Raised(NamedTuple):
@@ -57,6 +58,7 @@ class Scorer:
         for task in tasks:
             tick.do(task, encoded.get(task.id), users[task.author], people[task.author])
             changes.remove(Task, task.id)
+        tick.assess_placed()
         tick.write_revisions(self._store)
         raised = tick.write_alerts(self._store, tasks)
         for author, person in people.items():
@@ -79,8 +81,19 @@ class Scorer:
         self._people.pop(author, None)
 
 
+class _Placed(NamedTuple):
+    task: Task
+    encoded: Features
+    user: User
+    place: Place
+
+
 class _Tick:
-    """Turns the assessments of one batch into rows."""
+    """Turns one batch of tasks into rows.
+
+    A post is put in its timeline at once, and assessed later with others. That must happen before
+    anything but a newer post changes its author's timelines.
+    """
 
     def __init__(self, model: Model, assessor: Assessor, changes: Changes) -> None:
         self._model = model
@@ -88,8 +101,13 @@ class _Tick:
         self._changes = changes
         self._revisions: dict[int, dict[str, object]] = defaultdict(dict)  # To earlier scores.
         self._findings: list[tuple[Finding, Task, User]] = []
+        self._placed: list[_Placed] = []
+        self._authors_placed: set[int] = set()
 
     def do(self, task: Task, encoded: Encoded | None, user: User, person: Person) -> None:
+        follows = person.is_followed_by(task.post, task.timestamp.timestamp())
+        if len(self._placed) == _READ_TOGETHER or (user.id in self._authors_placed and not follows):
+            self.assess_placed()
         previous = person.take(task.post)
         if task.action == "remove":
             self._changes.remove(Score, task.post)
@@ -97,34 +115,45 @@ class _Tick:
             return
         if task.action == "cancel" or encoded is None:
             encoded = NotAssessed("consent_withdrawn")
+        if isinstance(encoded, NotAssessed) and encoded.failure:
+            dead_letter(self._changes, encoded.failure, task.origin)
 
         moment = np.zeros(1, moment_type(self._model.encode.width))[0]
         moment["id"], moment["time"] = task.post, task.timestamp.timestamp()
         moment["alerted"] = previous[1]["alerted"] if previous else 0
-        if isinstance(encoded, Features):
-            moment["signals"], moment["post_severity"] = encoded.signals, encoded.severity
-        timeline = person.timelines[
-            task.timeline_id if isinstance(encoded, Features) else UNASSESSED
-        ]
-        index = timeline.add(moment)
-
-        if isinstance(encoded, Features):
-            assessment = self._assessor.assess(timeline, index, stays=task.action == "score")
-            self._note(assessment, task, user)
-            columns = assessment.scores | {"signals": encoded.signals.tobytes()}
-        else:
-            columns = {"not_assessed": encoded.reason}
-            if encoded.failure:
-                dead_letter(self._changes, encoded.failure, task.origin)
-
-        alerted = int(timeline.moments["alerted"][index])
         if task.action == "score_outdated" and previous:
-            timeline.take(index)
-            timeline_id, current = previous
-            current["alerted"] = alerted
-            person.timelines[timeline_id].add(current)
+            if isinstance(encoded, Features):
+                previous[1]["alerted"] = self._try_out(task, encoded, user, person, moment)
+            person.add(*previous)
+        elif isinstance(encoded, Features):
+            self._placed.append(_Placed(task, encoded, user, _place(task, encoded, person, moment)))
+            self._authors_placed.add(user.id)
         else:
-            self._write_score(task, encoded, user, columns | {"alerted": alerted})
+            person.add(UNASSESSED, moment)
+            columns = {"not_assessed": encoded.reason, "alerted": int(moment["alerted"])}
+            self._write_score(task, user, columns)
+            self._changes.remove(Vectors, task.post)
+
+    def _try_out(
+        self, task: Task, encoded: Features, user: User, person: Person, moment: np.void
+    ) -> int:
+        """Let an outdated text alert, take it out again, and return its marks."""
+        self.assess_placed()
+        place = _place(task, encoded, person, moment)
+        [assessment] = self._assessor.assess([place])
+        self._note(assessment, task, user)
+        return int(place.timeline.take(place.at)["alerted"])
+
+    def assess_placed(self) -> None:
+        assessments = self._assessor.assess([placed.place for placed in self._placed])
+        version = self._model.encode.version
+        for (task, encoded, user, _), assessment in zip(self._placed, assessments, strict=True):
+            self._note(assessment, task, user)
+            self._write_score(
+                task, user, assessment.scores | {"signals": encoded.signals.tobytes()}
+            )
+            self._changes.put(vectors_row(task.post, user.id, version, encoded))
+        self._placed, self._authors_placed = [], set()
 
     def _note(self, assessment: Assessment, task: Task, user: User) -> None:
         for post, label in assessment.hindsight.items():
@@ -133,18 +162,12 @@ class _Tick:
             self._revisions[int(finding.post["id"])]["alerted"] = int(finding.post["alerted"])
             self._findings.append((finding, task, user))
 
-    def _write_score(
-        self, task: Task, encoded: Encoded, user: User, columns: dict[str, object]
-    ) -> None:
+    def _write_score(self, task: Task, user: User, columns: dict[str, object]) -> None:
         self._revisions.pop(task.post, None)
         ids = {"id": task.post, "author": user.id, "user_id": user.user_id, "post_id": task.post_id}
         place = {"timestamp": task.timestamp, "timeline_id": task.timeline_id}
         version = {"model_version": self._model.version}
         self._changes.put(Score.model_validate(ids | place | version | columns))
-        if isinstance(encoded, Features):
-            self._changes.put(vectors_row(task.post, user.id, self._model.encode.version, encoded))
-        else:
-            self._changes.remove(Vectors, task.post)
 
     def write_revisions(self, store: Store) -> None:
         scores = [score for score in self._changes.written(Score) if score.id in self._revisions]
@@ -178,3 +201,9 @@ class _Tick:
             )
             raised.append(Raised(self._changes.put(alert), task))
         return raised
+
+
+def _place(task: Task, encoded: Features, person: Person, moment: np.void) -> Place:
+    moment["signals"], moment["post_severity"] = encoded.signals, encoded.severity
+    index, timeline = person.add(task.timeline_id, moment), person.timelines[task.timeline_id]
+    return Place(timeline, index, len(timeline.moments) - 1, stays=task.action == "score")

@@ -51,9 +51,8 @@ class Timeline:
         self.disturbed_until = -math.inf
 
     def add(self, moment: np.void) -> int:
-        size, times = len(self.moments), self.moments["time"]
-        ties = bisect_left(times, moment["time"]), bisect_right(times, moment["time"])
-        index = bisect_left(self.moments["id"], moment["id"], *ties)
+        size = len(self.moments)
+        index = self._place_of(moment)
         self._disturb(index)
         if size == len(self._buffer):
             self._buffer = np.zeros(size + size // 4 + 4, self.moments.dtype)
@@ -63,6 +62,13 @@ class Timeline:
         self.moments = self._buffer[: size + 1]
         self.moments["window_severity"][index] = UNREAD
         return index
+
+    def _place_of(self, moment: np.void) -> int:
+        times, time = self.moments["time"], moment["time"]
+        if not len(times) or time > times[-1]:
+            return len(times)
+        ties = bisect_left(times, time), bisect_right(times, time)
+        return bisect_left(self.moments["id"], moment["id"], *ties)
 
     def take(self, index: int) -> np.void:
         moment: np.void = self.moments[index].copy()
@@ -94,9 +100,27 @@ class Person:
     def __init__(self, limits: WindowLimits, width: int) -> None:
         empty = np.zeros(0, moment_type(width))
         self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits, empty))
+        self._highest_id, self._latest = -1, -math.inf  # No post of theirs is above or after these.
+
+    def adopt(self, timeline_id: str | None, timeline: Timeline) -> None:
+        self.timelines[timeline_id] = timeline
+        self._note(int(timeline.moments["id"].max()), float(timeline.moments["time"][-1]))
+
+    def add(self, timeline_id: str | None, moment: np.void) -> int:
+        self._note(int(moment["id"]), float(moment["time"]))
+        return self.timelines[timeline_id].add(moment)
+
+    def _note(self, post: int, time: float) -> None:
+        self._highest_id, self._latest = max(self._highest_id, post), max(self._latest, time)
+
+    def is_followed_by(self, post: int, time: float) -> bool:
+        """Whether the post is sure to be new, and to come last."""
+        return post > self._highest_id and time >= self._latest
 
     def take(self, post: int) -> tuple[str | None, np.void] | None:
         """Remove a post, and return it with its timeline_id."""
+        if post > self._highest_id:
+            return None
         for timeline_id, timeline in self.timelines.items():
             for index in np.flatnonzero(timeline.moments["id"] == post):
                 return timeline_id, timeline.take(int(index))
@@ -148,7 +172,7 @@ def load_people(
     for (author, timeline_id), count in runs.items():
         own, moments = moments[:count].copy(), moments[count:]
         own["window_severity"][own["time"] <= disturbed_until[author]] = UNREAD
-        people[author].timelines[timeline_id] = Timeline(limits, own)
+        people[author].adopt(timeline_id, Timeline(limits, own))
     return people
 
 

@@ -89,7 +89,7 @@ def _answers(author: Author, read: "PaperReader") -> tuple[list[int], list[int]]
                     for post in encoded
                 ]
             )
-            reading = read(signals, np.zeros(len(signals)))
+            [reading] = read([(signals, np.zeros(len(signals)))])
             changes += reading.change.argmax(axis=1).tolist()
             severity = max(severity, int(reading.severity.argmax()))
     return changes, [severity]

@@ -1,5 +1,7 @@
 """The paper's network: a Bi-LSTM, optional self-attention, and severity from the flat timeline."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,7 +10,7 @@ from torch.nn import functional
 from models.bundle import Weights
 from models.labels import CHANGES, LOW, NO_CHANGE, SEVERE, SEVERITIES, SIGNALS, Floats
 from models.paper.profile import LENGTH
-from models.timeline import INPUTS, Reading, Times, network_inputs
+from models.timeline import INPUTS, Reading, Times, Window, network_inputs
 from models.timeline_torch import BiLstm, Logits, load, padding_of
 
 _UNITS = 100
@@ -43,8 +45,11 @@ class PaperReader:
         self.width: int = weights["onward.weight_ih_l0"].shape[1]
         self._network = load(PaperNetwork(self.width, "attention.in_proj_bias" in weights), weights)
 
+    def __call__(self, windows: Sequence[Window]) -> list[Reading]:
+        return [self._read(*window) for window in windows]
+
     @torch.inference_mode()
-    def __call__(self, signals: Floats, times: Times) -> Reading:
+    def _read(self, signals: Floats, times: Times) -> Reading:
         change = np.eye(len(CHANGES), dtype=np.float32)[[NO_CHANGE] * len(signals)]
         severity = np.eye(len(SEVERITIES), dtype=np.float32)[LOW]
         weights = np.zeros(len(signals), np.float32)

@@ -79,7 +79,7 @@ def _quiet_threshold(read: TimelineReader, composer: Composer) -> float:
         highest = np.zeros(len(signals))
         for end in range(2, len(signals) + 1):
             last = slice(max(1, end - HINDSIGHT_POSTS), end)
-            reading = read(signals[:end], timeline.times[:end])
+            [reading] = read([(signals[:end], timeline.times[:end])])
             highest[last] = np.maximum(highest[last], 1 - reading.change[last, NO_CHANGE])
         chances += highest[1:].tolist()
     return round(float(np.quantile(chances, 1 - _STEADY_MARKED)), 2)

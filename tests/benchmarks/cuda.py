@@ -10,6 +10,7 @@ import random
 import sys
 import tempfile
 import time
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -18,8 +19,6 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from models.model import Model
 from models.recipe.corpus import written
-
-WINDOW = 20
 
 
 def posts_a_second(work, texts):
@@ -45,13 +44,12 @@ def peer_of(model, device):
 def main(device="cuda", count=20_000):
     rng, parts = random.Random(0), [example.text for example in written()]
     texts = [" ".join(" ".join(rng.sample(parts, 12)).split()[:80]) for _ in range(int(count))]
-    model, days = Model.load(device=device), np.arange(WINDOW) * 86_400.0
+    model, days = Model.load(device=device), np.arange(len(texts)) * 86_400.0
 
-    def with_timelines(texts):
-        signals = np.stack([post.signals for post in model.encode(texts)])
-        for end in range(1, len(signals) + 1):
-            window = signals[max(0, end - WINDOW) : end]
-            model.read(window, days[: len(window)])
+    def with_timelines(window, texts):
+        signals = np.array([post.signals for post in model.encode(texts)])
+        spans = (slice(max(0, end - window), end) for end in range(1, len(signals) + 1))
+        model.read([(signals[span], days[span]) for span in spans])
 
     peer = peer_of(model, device)
     theirs = max(
@@ -60,7 +58,8 @@ def main(device="cuda", count=20_000):
     )
     print(f"{len(texts):,} posts of 80 words on {device}")
     print(f"sentence-transformers, at its best batch size: {theirs:,.0f} posts/s")
-    for name, work in (("The encoder", model.encode), ("With the Bi-LSTM", with_timelines)):
+    works = {f"With the Bi-LSTM on {n} posts": partial(with_timelines, n) for n in (20, 122)}
+    for name, work in ({"The encoder": model.encode} | works).items():
         ours = posts_a_second(work, texts)
         print(f"{name}: {ours:,.0f} posts/s, {ours / theirs:.2f} times")
 

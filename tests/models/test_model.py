@@ -90,13 +90,25 @@ def test_onnx_and_padded_torch_timelines_agree(bundle, model):
         change, live, _, severity = network(posts, torch.tensor([[1], [7], [122]]))
     signals, times = windows[1]
     for end in range(1, 8):
-        as_last = model.read(signals[:end], times[:end]).change[-1]
+        as_last = model.read([(signals[:end], times[:end])])[0].change[-1]
         assert np.allclose(as_last, live[1, end - 1].softmax(-1), atol=1e-4)
-    for row, (signals, times) in enumerate(windows):
-        reading = model.read(signals, times)
-        assert np.allclose(reading.change, change[row, : len(times)].softmax(-1), atol=1e-4)
+    for row, reading in enumerate(model.read(windows)):
+        assert np.allclose(
+            reading.change, change[row, : len(windows[row][0])].softmax(-1), atol=1e-4
+        )
         assert np.allclose(reading.severity, severity[row].softmax(-1), atol=1e-4)
         assert reading.attention.sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_a_window_is_read_alike_in_any_batch(model):
+    rng = np.random.default_rng(0)
+    lengths = rng.permutation([*rng.integers(1, 123, 300), *[1, 2, 122] * 40])
+    windows = [
+        (rng.random((n, SIGNALS), np.float32), rng.random(n).cumsum() * DAY) for n in lengths
+    ]
+    for window, together in zip(windows, model.read(windows), strict=True):
+        [alone] = model.read([window])
+        assert all(map(np.array_equal, alone, together))
 
 
 def test_a_window_is_bounded_by_posts_and_by_days():
@@ -145,7 +157,8 @@ def test_a_model_of_format_1_opens(tmp_path):
     assert (old.thresholds.change, old.thresholds.moderate) == (0.6, 0.3)
     signals = np.zeros((6, SIGNALS), np.float32)
     signals[:, MOOD], signals[:, SEVERITY] = [0.7] * 5 + [-0.7], [1, 0, 0]
-    assert old.thresholds.changes_of(old.read(signals, np.arange(6) * DAY).change)[-1] == SWITCH
+    [reading] = old.read([(signals, np.arange(6) * DAY)])
+    assert old.thresholds.changes_of(reading.change)[-1] == SWITCH
     assert len(old.encode([CALM])) == 1
 
 

@@ -81,7 +81,7 @@ def test_the_reader_agrees_with_the_padded_network(attends):
     with torch.no_grad():
         logits = network(posts, torch.tensor([[3], [122]]))
     for row, (signals, times) in enumerate(windows):
-        reading = PaperReader(export(network))(signals, times)
+        [reading] = PaperReader(export(network))([(signals, times)])
         assert np.allclose(
             reading.change, logits.hindsight[row, : len(times)].softmax(1), atol=1e-5
         )
