@@ -3,12 +3,15 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 
 from models.bundle import EncoderShape, Weights
 from models.graphs import open_session
 from models.labels import Floats
+
+_JOB_CHUNKS = 8  # Handing a thread a job costs a tenth as much as a short chunk.
 
 
 class OnnxEncoder:
@@ -24,10 +27,14 @@ class OnnxEncoder:
             for name, array in weights.items()
         }
         self._session = open_session(_graph(shape), transposed)
-        self._pool = ThreadPoolExecutor(threads or _cores(), thread_name_prefix="encoder")
+        self._threads = threads or _cores()
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="encoder")
 
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
-        return np.concatenate(list(self._pool.map(self._encode, chunks)))
+        size = max(1, min(_JOB_CHUNKS, len(chunks) // self._threads // 4))
+        jobs = (chunks[start : start + size] for start in range(0, len(chunks), size))
+        done = self._pool.map(lambda job: list(map(self._encode, job)), jobs)
+        return np.concatenate(list(chain.from_iterable(done)))
 
     def _encode(self, chunk: list[int]) -> Floats:
         vector: Floats = self._session.run(None, {"ids": np.array([chunk], np.int64)})[0]

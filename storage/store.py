@@ -1,10 +1,12 @@
 """One partition's rows, in a DuckDB file. Only one thread may use a store at a time."""
 
 import shutil
+import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
 import pyarrow as pa
@@ -15,9 +17,9 @@ from storage.columns import from_arrow, to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
-_CACHE_BYTES = 128 * 2**20
+_CACHE_BYTES = 128 * 2**20  # For all the stores of a process together.
 _LONG_TEXT_BYTES = 8192
-_TRIM_ROWS = 200
+_TRIM_SECONDS = 0.5
 _INLINE_NUMBERS = 64  # Up to here, parsing them costs less than handing over a table.
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
@@ -26,6 +28,8 @@ _CONFIG: dict[str, Any] = {
     "threads": 1,  # The cores belong to the encoder.
     "autoinstall_known_extensions": False,
 }
+
+_open_stores: "WeakSet[Store]" = WeakSet()
 
 
 class StoreInUseError(WatershedError):
@@ -59,12 +63,13 @@ class Store:
         except BaseException:
             self._lock.release()
             raise
+        _open_stores.add(self)
 
     def _open(self, spill: str) -> None:
         self._db = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
         self._db.execute(_SESSION)
         self._highest: dict[type[Row], int] = {}  # No stored id is above these.
-        self._untrimmed = 0
+        self._trimmed_at = time.monotonic()
 
     def _connect(self) -> None:
         self._open(str(self._path.with_name("spill")))
@@ -105,9 +110,7 @@ class Store:
             self._db.rollback()
             raise
         self._db.commit()
-        self._untrimmed += sum(map(len, changes.rows.values()))
-        if self._untrimmed > _TRIM_ROWS:
-            self._trim()
+        self._trim()
 
     def catch_up(self) -> None:
         """Write whatever ``apply`` has put off."""
@@ -137,9 +140,11 @@ class Store:
 
     def _trim(self) -> None:
         """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
-        self._untrimmed = 0
+        if time.monotonic() - self._trimmed_at < _TRIM_SECONDS:
+            return
+        self._trimmed_at = time.monotonic()
         with suppress(duckdb.OutOfMemoryException):
-            self._db.execute(f"SET memory_limit = '{_CACHE_BYTES}B'")
+            self._db.execute(f"SET memory_limit = '{_CACHE_BYTES // len(_open_stores)}B'")
         self._db.execute("RESET memory_limit")
 
     def export(self, sql: str, path: Path) -> None:
@@ -228,6 +233,7 @@ class Store:
         return True
 
     def close(self) -> None:
+        _open_stores.discard(self)
         self._db.close()
         self._lock.release()
 
