@@ -17,6 +17,7 @@ from storage.columns import from_arrow, to_arrow
 from storage.errors import WatershedError
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
+REOPEN_SECONDS = 120.0  # DuckDB keeps up to 5 kB of each statement until its database is closed.
 _CACHE_BYTES = 128 * 2**20  # For all the stores of a process together.
 _LONG_TEXT_BYTES = 8192
 _TRIM_SECONDS = 0.5
@@ -231,6 +232,12 @@ class Store:
         clean.replace(self._path)
         self._connect()
         return True
+
+    def reopen(self) -> None:
+        # A file that was deleted from under this store lives on only while it is open.
+        if self._path.exists():
+            self._db.close()
+            self._connect()
 
     def close(self) -> None:
         _open_stores.discard(self)

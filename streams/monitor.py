@@ -15,7 +15,7 @@ from storage.events import Delivery, Event
 from storage.publisher import Publisher
 from storage.pulse import Pulse
 from storage.rows import Ledger, Task, User
-from storage.store import Store
+from storage.store import REOPEN_SECONDS, Store
 from streams import retention
 from streams.encoding import encode_texts
 from streams.ingest import Ingest, commits
@@ -81,6 +81,8 @@ class Monitor:
         self._failed = False
         self._publishing = Interval(PUBLISH_SECONDS)
         self._scrubbing = Interval(SCRUB_SECONDS)
+        self._reopening = Interval(REOPEN_SECONDS)
+        self._reopening.restart()
         self._expiring = Interval(min(_RETENTION_SECONDS, settings.retention_days * 86_400))
 
     def ingest(
@@ -168,7 +170,7 @@ class Monitor:
                 self._scorer.drop(post.author)
 
     def tend(self, lag: int = 0) -> None:
-        """Do whichever is due of retention, publishing, and scrubbing erased bytes."""
+        """Do whichever is due of retention, publishing, scrubbing erased bytes, and reopening."""
         if self._expiring.due():
             with self.transaction() as changes:
                 retention.expire(self._store, changes, self._settings.retention_days)
@@ -184,6 +186,9 @@ class Monitor:
             self._publishing.restart()
             if self._scrubbing.due() and self._store.scrub():
                 self._scrubbing.restart()
+            if self._reopening.due():
+                self._store.reopen()
+                self._reopening.restart()
 
     def _pulse(self, lag: int) -> Pulse:
         backlog = self.backlog()

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Sequence
 from string import Formatter
 from typing import Any
 
+from cachetools.func import ttl_cache
+
 from storage import views
 from storage.folder import DataFolder
 from storage.pins import Pins, source
+from storage.store import REOPEN_SECONDS
 
 Found = dict[str, Any]
 
@@ -16,14 +19,15 @@ Found = dict[str, Any]
 class Published:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
-        self._db = views.open_memory()
+        self._database = ttl_cache(1, REOPEN_SECONDS)(views.open_memory)
         self.rows("SELECT now()")  # Arrow imports pandas at its first timestamp, in half a second.
 
     def rows(
         self, sql: str, parameters: Sequence[object] = (), partition: int | None = None
     ) -> list[Found]:
         """``{posts}`` and its like stand for the files of that name."""
-        with Pins() as pins, self._db.cursor() as cursor:
+        db = self._database()  # Held here, since another thread may replace it.
+        with Pins() as pins, db.cursor() as cursor:
             names = {name for _, name, _, _ in Formatter().parse(sql) if name}
             files = {name: pins.hold(self._folder.files(name, partition)) for name in names}
             if not all(files.values()):

@@ -45,6 +45,18 @@ def test_rows_come_back_as_they_went_in(folder):
     assert ([store.ledger()], store.state_offset()) == (changes.written(Ledger), 9)
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_store_keeps_its_rows_when_it_is_reopened(folder, deleted):
+    store = Store(folder.store)
+    store.apply(posts([1, 2]))
+    if deleted:
+        for file in folder.store.glob("timelines.*"):
+            file.unlink()
+    store.reopen()
+    store.apply(posts([2], "edited"))
+    assert [row.text for row in store.rows(Post, "ORDER BY id")] == ["hello", "edited"]
+
+
 def test_a_newer_schema_is_refused(folder):
     Store(folder.store).close()
     with duckdb.connect(folder.store / "timelines.duckdb") as db:

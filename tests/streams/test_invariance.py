@@ -69,6 +69,8 @@ def test_any_batching_duplication_and_restart_give_the_same_result(model, events
                 pieces.monitor.score()
             if rng.random() < 0.25:
                 pieces.restart()
+            elif rng.random() < 0.25:
+                pieces.store.reopen()
         rows, alerts = outcome(whole)
         assert outcome(pieces) == (rows, alerts)
         assert len({row[0] for row in rows["alerts"]}) == len(alerts)
