@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.throughput $(POSTS)
 	$(BIN)/python -m tests.benchmarks.urgency
-	$(BIN)/python -m tests.benchmarks.scale overhead
+	$(BIN)/python -m tests.benchmarks.overhead
 	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.site
 

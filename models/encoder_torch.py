@@ -71,7 +71,8 @@ class _Recorded:
         self._work = work  # The graph reads its weights, and does not keep them alive.
         self._inputs = pad([], _BATCH_TOKENS // length, length, torch.device("cuda"))
         self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(stream := torch.cuda.Stream()):
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        with torch.cuda.stream(stream):
             torch.cuda.synchronize()
             work(*self._inputs)  # The libraries set themselves up, which can't be recorded.
         # Other threads may be scoring with the model that this one will replace.

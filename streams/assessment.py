@@ -16,6 +16,7 @@ from streams.settings import Settings
 from streams.timelines import UNREAD, Moments, Timeline
 
 _HINDSIGHT_REACH = 8  # The posts after which a post's hindsight label is settled.
+_READ_TOGETHER = 256  # Posts.
 
 
 class Place(NamedTuple):
@@ -52,11 +53,12 @@ class Assessor:
         self._by_vote = settings.user_severity == "vote"
 
     def assess(self, places: Sequence[Place]) -> Iterator[Assessment]:
-        """The network reads all the windows at once. The rules then take the posts in turn."""
-        windows = [place.windows() for place in places]
-        read = self._read([window for own in windows for window in own])
-        for place, own in zip(places, windows, strict=True):
-            yield self._assess(list(islice(read, len(own))), place.stays)
+        """The network reads many windows at once. The rules then take the posts in turn."""
+        for start in range(0, len(places), _READ_TOGETHER):
+            part = [(p.windows(), p.stays) for p in places[start : start + _READ_TOGETHER]]
+            read = self._read([window for windows, _ in part for window in windows])
+            for windows, stays in part:
+                yield self._assess(list(islice(read, len(windows))), stays)
 
     def _assess(self, read: Sequence[_Read], stays: bool) -> Assessment:
         window, reading, labels = read[0]

@@ -28,7 +28,6 @@ from streams.settings import Settings
 from streams.timelines import UNASSESSED, Person, load_people, moment_type
 
 _CACHE_BYTES = 32 * 2**20
-_READ_TOGETHER = 256  # Posts.
 
 
 class Raised(NamedTuple):
@@ -106,7 +105,7 @@ class _Tick:
 
     def do(self, task: Task, encoded: Encoded | None, user: User, person: Person) -> None:
         follows = person.is_followed_by(task.post, task.timestamp.timestamp())
-        if len(self._placed) == _READ_TOGETHER or (user.id in self._authors_placed and not follows):
+        if user.id in self._authors_placed and not follows:
             self.assess_placed()
         previous = person.take(task.post)
         if task.action == "remove":

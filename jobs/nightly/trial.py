@@ -10,7 +10,7 @@ from models.labels import SEVERITIES, UNLABELLED, Labels
 from models.metrics import Figures
 from models.model import Model
 from models.training.people import KINDS, Person
-from streams.assessment import Assessor
+from streams.assessment import Assessor, Place
 from streams.history import code
 from streams.loading import window_limits
 from streams.settings import Settings
@@ -64,10 +64,11 @@ def _play(people: Sequence[Person], model: Model, settings: Settings) -> _Played
             posts["id"] = np.arange(len(alerts), len(alerts) + len(posts))
             posts["time"], posts["signals"] = own.times, [post.signals for post in own.posts]
             posts["post_severity"] = [post.severity for post in own.posts]
-            timelines.append(timeline := Timeline(limits, posts[:0].copy()))
-            for post in posts:
+            timelines.append(timeline := Timeline(limits, posts))
+            places = [Place(timeline, at, newest=at, stays=False) for at in range(len(posts))]
+            for assessment in assessor.assess(places):
                 alerts.append(set())
-                for finding in assessor.assess(timeline, timeline.add(post), stays=False).findings:
+                for finding in assessment.findings:
                     alerts[finding.post["id"]].add(finding.kind)
             moments.append(timeline.moments)
         severities.append(code(assessor.user_severity(timelines), SEVERITIES))

@@ -1,13 +1,10 @@
 """How the worker holds up as its data grows, with a trivial encoder.
 
-python -m tests.benchmarks.scale overhead
 python -m tests.benchmarks.scale soak [POSTS [PARTITIONS]]
 python -m tests.benchmarks.scale takeover [POSTS]
 """
 
-import os
 import shutil
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -18,7 +15,7 @@ import psutil
 
 from tests.benchmarks.probes import peak_megabytes, scored, started_worker
 from tests.outside import Broker, Site, wait_for
-from tests.posts import ROOT, community, post, write_jsonl
+from tests.posts import ROOT, community, post
 
 APP = "tests.benchmarks.trivial"
 STEP = 50_000
@@ -36,34 +33,20 @@ def installation(**settings):
         yield site
 
 
-def feed(site, worker, first, users=USERS):
-    site.produce(community(STEP, users, seed=first, first=first), linger_ms=50, batch_size=500_000)
+def feed(site, worker, first):
+    site.produce(community(STEP, USERS, seed=first, first=first), linger_ms=50, batch_size=500_000)
     wait_for(lambda: scored(worker) == first + STEP, 3600)
 
 
-def cost(site, worker, first, users=USERS):
+def cost(site, worker, first):
     """The worker's CPU milliseconds for each post of the next step."""
     process = psutil.Process(worker.pid)
     before = sum(process.cpu_times()[:2])
-    feed(site, worker, first, users)
+    feed(site, worker, first)
     milliseconds = (sum(process.cpu_times()[:2]) - before) / STEP * 1000
     megabytes = process.memory_info().rss / 2**20
     print(f"{first + STEP:>9,} posts  {milliseconds:.3f} ms a post  {megabytes:.0f} MB", flush=True)
     return milliseconds
-
-
-def overhead():
-    """With short timelines, and with every window at its 122 posts."""
-    for users in (USERS, 20):
-        with installation(window_days=1000) as site:
-            print(f"{users:,} people, the worker:", end="")
-            cost(site, started_worker(site, APP), 0, users)
-        with TemporaryDirectory() as scratch, Site(Path(scratch), window_days=1000) as site:
-            file = write_jsonl(site.folder / "posts.jsonl", community(STEP, users))
-            site.env["PYTHONPATH"] = str(ROOT)
-            run = site.spawn("python", "-m", APP, "run", file, stdout=subprocess.DEVNULL)
-            seconds = sum(os.wait4(run.pid, 0)[2][:2])
-            print(f"{users:,} people, watershed run: {seconds / STEP * 1000:.3f} ms a post")
 
 
 def soak(posts=1_000_000, partitions=4):
@@ -100,4 +83,4 @@ def takeover(posts=100_000):
 
 
 if __name__ == "__main__":
-    {"overhead": overhead, "soak": soak, "takeover": takeover}[sys.argv[1]](*sys.argv[2:])
+    {"soak": soak, "takeover": takeover}[sys.argv[1]](*sys.argv[2:])
