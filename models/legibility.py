@@ -22,6 +22,8 @@ def why_unreadable(text: str) -> str | None:
     """The reason that a post is not assessed, or None if it can be."""
     if not text.strip():
         return "empty"
+    if _shows_english(text.split()):  # Most posts, at a tenth of the cost of what follows.
+        return None
     plain = normalise(text)
     if not plain:
         return "only_a_link"
@@ -31,8 +33,12 @@ def why_unreadable(text: str) -> str | None:
     return "other_language" if _clearly_foreign(words) else None
 
 
+def _shows_english(words: list[str]) -> bool:
+    return len(_ENGLISH_WORDS.intersection(words)) >= 2
+
+
 def _clearly_foreign(words: list[str]) -> bool:
-    if len(_ENGLISH_WORDS.intersection(words)) >= 2:
+    if _shows_english(words):
         return False
     letters = " ".join(words)
     reliable, _, languages = pycld2.detect(letters, isPlainText=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from models.encoder import Encoder
 from models.heads import Features
 from storage.changes import Changes
-from storage.rows import Score, Vectors
+from storage.rows import Score, Task, Vectors
 from storage.store import Store
 from streams.encoding import Encoded
 
@@ -47,6 +47,10 @@ class Renewal:
         stale = [Stale(*row) for row in found if row[1] not in self._unreadable]
         self._renewed |= authors - {post.author for post in stale}
         return stale
+
+    def note(self, scored: Sequence[Task]) -> None:
+        """A removal brings an older post into the window."""
+        self._renewed -= {task.author for task in scored if task.action == "remove"}
 
     def texts(self, posts: Sequence[Stale]) -> dict[int, str]:
         full_text = "concat_ws(chr(10), nullif(title, ''), nullif(text, ''))"
