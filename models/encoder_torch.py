@@ -1,11 +1,10 @@
 """The encoder in torch: its half-precision path for CUDA, and its int8 form on disk."""
 
+import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +17,6 @@ from models.labels import Floats
 _LENGTH_STEP = 32
 _BATCH_TOKENS = 16_384
 
-_Embed = Callable[[Tensor, Tensor], Tensor]
-
 
 class TorchEncoder:
     """Chunks sorted by length, in batches of a few fixed shapes.
@@ -31,22 +28,16 @@ class TorchEncoder:
     def __init__(self, shape: EncoderShape, weights: Weights, device: str = "cuda") -> None:
         self._device = torch.device(device)
         precision = torch.float16 if self._device.type == "cuda" else torch.float32
-        bert = dequantise(shape, weights).eval()
-        torch.nn.Module.to(bert, self._device, precision)
-        self._embed: dict[int, _Embed] = {}  # By length.
-        memory = None
-        for length in range(_padded(shape.chunk_tokens), 0, -_LENGTH_STEP):
-            self._embed[length] = partial(embed, bert, halvings=shape.halvings)
-            if self._device.type == "cuda":
-                self._embed[length] = recorded = _Recorded(self._embed[length], length, memory)
-                memory = recorded.graph.pool()
+        self._bert = dequantise(shape, weights).eval()
+        torch.nn.Module.to(self._bert, self._device, precision)
+        self._halvings = shape.halvings
         self._turn = threading.Lock()
 
     @torch.inference_mode()
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
         by_length = defaultdict(list)
         for index, chunk in enumerate(chunks):
-            by_length[_padded(len(chunk))].append(index)
+            by_length[math.ceil(len(chunk) / _LENGTH_STEP) * _LENGTH_STEP].append(index)
         order, vectors = [], []
         with self._turn:
             for length, indices in by_length.items():
@@ -54,36 +45,9 @@ class TorchEncoder:
                 for start in range(0, len(indices), rows):
                     batch = [chunks[index] for index in indices[start : start + rows]]
                     ids, mask = pad(batch, rows, length, self._device)
-                    vectors.append(self._embed[length](ids, mask)[: len(batch)])
+                    vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
                 order += indices
             return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
-
-
-def _padded(tokens: int) -> int:
-    return -(-tokens // _LENGTH_STEP) * _LENGTH_STEP
-
-
-class _Recorded:
-    """One shape's kernels as a CUDA graph. Python takes longer to launch them than they to run."""
-
-    @torch.inference_mode()
-    def __init__(self, work: _Embed, length: int, memory: Any) -> None:
-        self._work = work  # The graph reads its weights, and does not keep them alive.
-        self._inputs = pad([], _BATCH_TOKENS // length, length, torch.device("cuda"))
-        self.graph = torch.cuda.CUDAGraph()
-        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        with torch.cuda.stream(stream):
-            torch.cuda.synchronize()
-            work(*self._inputs)  # The libraries set themselves up, which can't be recorded.
-        # Other threads may be scoring with the model that this one will replace.
-        with torch.cuda.graph(self.graph, memory, stream, capture_error_mode="thread_local"):
-            self._vectors = work(*self._inputs)
-
-    def __call__(self, ids: Tensor, mask: Tensor) -> Tensor:
-        for recorded, given in zip(self._inputs, (ids, mask), strict=True):
-            recorded.copy_(given)
-        self.graph.replay()
-        return self._vectors.clone()
 
 
 def pad(
@@ -95,10 +59,7 @@ def pad(
     mask = np.arange(length) < lengths
     ids[mask] = np.fromiter(chain.from_iterable(chunks), np.int64)
     mask[:, 0] = True
-    return (
-        torch.from_numpy(ids).to(device, non_blocking=True),
-        torch.from_numpy(mask).to(device, non_blocking=True),
-    )
+    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
 
 def embed(bert: BertModel, ids: Tensor, mask: Tensor, halvings: int = 0) -> Tensor:
