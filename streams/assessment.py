@@ -56,7 +56,7 @@ class Assessor:
         """The network reads many windows at once. The rules then take the posts in turn."""
         for start in range(0, len(places), _READ_TOGETHER):
             part = [(p.windows(), p.stays) for p in places[start : start + _READ_TOGETHER]]
-            read = self._read([window for windows, _ in part for window in windows])
+            read = iter(self._read([window for windows, _ in part for window in windows]))
             for windows, stays in part:
                 yield self._assess(list(islice(read, len(windows))), stays)
 
@@ -86,15 +86,15 @@ class Assessor:
         for timeline in timelines:
             severities = timeline.moments["window_severity"]
             ends = list(timeline.window_ends())
-            self._read([timeline.window(end) for end in ends if severities[end] == UNREAD])
+            if unread := [timeline.window(end) for end in ends if severities[end] == UNREAD]:
+                self._read(unread)
             votes.update(severities[ends].tolist())
         if not votes:
             return None
         return SEVERITIES[max(votes, key=lambda level: (self._by_vote and votes[level], level))]
 
-    def _read(self, windows: Sequence[Moments]) -> Iterator[_Read]:
-        if not windows:
-            return iter(())
+    def _read(self, windows: Sequence[Moments]) -> list[_Read]:
+        """It also notes each window's severity on its last post."""
         readings = self._model.read([(window["signals"], window["time"]) for window in windows])
         thresholds = self._model.thresholds
         labels = thresholds.changes_of(np.concatenate([reading.change for reading in readings]))
@@ -105,7 +105,7 @@ class Assessor:
             start, end = end, end + len(window)
             # The first post has nothing to have changed from.
             read.append(_Read(window, reading, [NO_CHANGE, *labels[start + 1 : end]]))
-        return iter(read)
+        return read
 
 
 def _revise(read: _Read) -> Iterator[tuple[int, str]]:
