@@ -1,7 +1,6 @@
 """One partition's rows, in a DuckDB file. Only one thread may use a store at a time."""
 
 import shutil
-import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from filelock import FileLock, Timeout
 from storage.changes import Changes, R
 from storage.columns import from_arrow, to_arrow
 from storage.errors import WatershedError
+from storage.interval import Interval
 from storage.rows import FORMAT, TABLES, Ledger, Post, Row, User
 
 REOPEN_SECONDS = 120.0  # DuckDB keeps up to 5 kB of each statement until its database is closed.
@@ -70,7 +70,7 @@ class Store:
         self._db = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
         self._db.execute(_SESSION)
         self._highest: dict[type[Row], int] = {}  # No stored id is above these.
-        self._trimmed_at = time.monotonic()
+        self._trimming = Interval(_TRIM_SECONDS, at_once=False)
 
     def _connect(self) -> None:
         self._open(str(self._path.with_name("spill")))
@@ -141,9 +141,9 @@ class Store:
 
     def _trim(self) -> None:
         """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
-        if time.monotonic() - self._trimmed_at < _TRIM_SECONDS:
+        if not self._trimming.due():
             return
-        self._trimmed_at = time.monotonic()
+        self._trimming.restart()
         with suppress(duckdb.OutOfMemoryException):
             self._db.execute(f"SET memory_limit = '{_CACHE_BYTES // len(_open_stores)}B'")
         self._db.execute("RESET memory_limit")

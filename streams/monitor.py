@@ -1,6 +1,5 @@
 """The monitor of one partition: plain synchronous Python, the same with Kafka and without."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from storage import snapshots
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.events import Delivery, Event
+from storage.interval import Interval
 from storage.publisher import Publisher
 from storage.pulse import Pulse
 from storage.rows import Ledger, Task, User
@@ -38,20 +38,6 @@ Journal = Callable[[Changes], int]
 class Backlog:
     size: int
     oldest: datetime | None
-
-
-class Interval:
-    """Due at once, and then each time that ``seconds`` have passed."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._next = 0.0
-
-    def due(self) -> bool:
-        return time.monotonic() >= self._next
-
-    def restart(self) -> None:
-        self._next = time.monotonic() + self._seconds
 
 
 class Monitor:
@@ -81,8 +67,7 @@ class Monitor:
         self._failed = False
         self._publishing = Interval(PUBLISH_SECONDS)
         self._scrubbing = Interval(SCRUB_SECONDS)
-        self._reopening = Interval(REOPEN_SECONDS)
-        self._reopening.restart()
+        self._reopening = Interval(REOPEN_SECONDS, at_once=False)
         self._expiring = Interval(min(_RETENTION_SECONDS, settings.retention_days * 86_400))
 
     def ingest(

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from anyio.from_thread import start_blocking_portal
 
 from storage.changes import Changes
+from storage.interval import Interval
 from streams import caches, metrics
 from streams.burst import Burst
 from streams.failure import exit_on_failure
@@ -20,7 +21,7 @@ from streams.kafka.reader import open_reader
 from streams.kafka.records import Record
 from streams.kafka.topics import Layout
 from streams.loading import Serving
-from streams.monitor import Backlog, Interval, Monitor
+from streams.monitor import Backlog, Monitor
 from streams.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The worker, encoding each text only once. Their texts repeat."""
+"""The worker, encoding each text only once. The benchmarks' texts repeat."""
 
 from functools import cache
 
