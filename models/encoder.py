@@ -1,6 +1,7 @@
 """From posts to their features: a vector for each chunk, and the heads' signals."""
 
 import copy
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ class Encoder:
     def __init__(self, bundle: Bundle, device: str = "auto", threads: int | None = None) -> None:
         self.version = bundle.encoder_version
         self.device = pick_device(device)
+        self.threads = threads or _cores()
         self.heads = Heads(bundle.heads, bundle.thresholds)
         self._chunk = Chunker(bundle.tokenizer, bundle.shape.chunk_tokens)
         self._tokenising = ThreadPoolExecutor(1, thread_name_prefix="tokeniser")
@@ -34,7 +36,7 @@ class Encoder:
 
             self._backend = TorchEncoder(bundle.shape, bundle.encoder)
         else:
-            self._backend = OnnxEncoder(bundle.shape, bundle.encoder, threads)
+            self._backend = OnnxEncoder(bundle.shape, bundle.encoder, self.threads)
         self.paper = None
         if bundle.paper:
             require_torch("The paper profile")
@@ -64,6 +66,10 @@ class Encoder:
         other = copy.copy(self)
         other.heads = Heads(bundle.heads, bundle.thresholds)
         return other
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def require_torch(purpose: str) -> None:

@@ -1,6 +1,5 @@
 """The encoder on a CPU: a BERT with int8 weights, in ONNX Runtime."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -21,13 +20,13 @@ class OnnxEncoder:
     its neighbours.
     """
 
-    def __init__(self, shape: EncoderShape, weights: Weights, threads: int | None = None) -> None:
+    def __init__(self, shape: EncoderShape, weights: Weights, threads: int = 1) -> None:
         transposed = {
             name: array.T if name.startswith("encoder.") else array
             for name, array in weights.items()
         }
         self._session = open_session(_graph(shape), transposed)
-        self._threads = threads or _cores()
+        self._threads = threads
         self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="encoder")
 
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
@@ -39,10 +38,6 @@ class OnnxEncoder:
     def _encode(self, chunk: list[int]) -> Floats:
         vector: Floats = self._session.run(None, {"ids": np.array([chunk], np.int64)})[0]
         return vector
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _graph(shape: EncoderShape) -> str:

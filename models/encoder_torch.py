@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 from transformers import BertConfig, BertModel
 
+from models.batches import by_length
 from models.bundle import EncoderShape, Weights
 from models.labels import Floats
 
@@ -35,18 +35,14 @@ class TorchEncoder:
 
     @torch.inference_mode()
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
-        by_length = defaultdict(list)
-        for index, chunk in enumerate(chunks):
-            by_length[math.ceil(len(chunk) / _LENGTH_STEP) * _LENGTH_STEP].append(index)
+        lengths = (math.ceil(len(chunk) / _LENGTH_STEP) * _LENGTH_STEP for chunk in chunks)
         order, vectors = [], []
         with self._turn:
-            for length, indices in by_length.items():
-                rows = _BATCH_TOKENS // length
-                for start in range(0, len(indices), rows):
-                    batch = [chunks[index] for index in indices[start : start + rows]]
-                    ids, mask = pad(batch, rows, length, self._device)
-                    vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
-                order += indices
+            for length, members in by_length(lengths, _BATCH_TOKENS):
+                batch = [chunks[index] for index in members]
+                ids, mask = pad(batch, _BATCH_TOKENS // length, length, self._device)
+                vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
+                order += members
             return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
 
 

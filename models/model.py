@@ -31,7 +31,8 @@ class Model:
                     f"now give {encoder.width - SIGNALS}. Restore them, or train it again."
                 )
         else:
-            self.read = TimelineReader(bundle.timeline)
+            idle_cores = encoder.threads if encoder.device == "cuda" else 1
+            self.read = TimelineReader(bundle.timeline, idle_cores)
 
     def with_thresholds(self, thresholds: Thresholds) -> "Model":
         return Model(self.bundle, self.encode, thresholds)

@@ -4,14 +4,15 @@ After Azim, Singh and Middleton (CLPsych 2022). ``timeline_torch`` holds the for
 """
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.batches import by_length
 from models.bundle import Weights
 from models.graphs import open_session
 from models.labels import MOOD, SIGNALS, Floats
@@ -67,21 +68,19 @@ class TimelineReader:
     So a window's reading is the same, to the bit, in any batch.
     """
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, threads: int = 1) -> None:
         units = weights["onward.weight_hh_l0"].shape[1]
         transposed = {name: array.T for name, array in weights.items()}
         self._session = open_session(_graph(units), transposed | _onnx_gates(weights))
+        self._pool = ThreadPoolExecutor(threads, "timeline") if threads > 1 else None
 
     def __call__(self, windows: Sequence[Window]) -> list[Reading]:
-        by_length = defaultdict(list)
-        for index, (signals, _) in enumerate(windows):
-            by_length[len(signals)].append(index)
+        batches = list(by_length((len(signals) for signals, _ in windows), _BATCH_POSTS))
+        parts = ([windows[n] for n in batch.members] for batch in batches)
+        read = self._pool.map(self._read, parts) if self._pool else map(self._read, parts)
         readings: dict[int, Reading] = {}
-        for length, indices in by_length.items():
-            rows = max(1, _BATCH_POSTS // length)
-            for start in range(0, len(indices), rows):
-                batch = indices[start : start + rows]
-                readings.update(zip(batch, self._read([windows[n] for n in batch]), strict=True))
+        for batch, own in zip(batches, read, strict=True):
+            readings.update(zip(batch.members, own, strict=True))
         return [readings[index] for index in range(len(windows))]
 
     def _read(self, windows: Sequence[Window]) -> list[Reading]:
