@@ -16,7 +16,7 @@ from models.bundle import Weights
 from models.labels import Floats, Labels
 
 _BUCKETS = 2**17
-_SPAN = 24  # Words. A post counts as its worst span, so that length can't bury a disclosure.
+SPAN_WORDS = 24  # A post counts as its worst span, so that length can't bury a disclosure.
 _SHORTEST = 16  # Words. A shorter post counts as padded, or one word would decide.
 _PART = 500  # Posts at a time, which bounds the memory.
 _LETTERS = bytes(c if chr(c).isalnum() else 32 for c in range(128)).lower() + bytes(range(128, 256))
@@ -47,17 +47,19 @@ def _suspicion(weights: Weights, texts: Sequence[str]) -> Floats:
     hashes, ends = _hashes(texts)
     before = np.concatenate([[0], weights["hashes"][hashes].sum(0, float).cumsum()])
     sizes = np.diff(ends, prepend=-1) - 1
-    spans = np.repeat(sizes.clip(max=_SPAN), sizes + 1)
+    spans = np.repeat(sizes.clip(max=SPAN_WORDS), sizes + 1)
     starts = np.minimum(np.arange(len(spans)), np.repeat(ends, sizes + 1) - spans)
     worst = np.maximum.reduceat(before[starts + spans] - before[starts], ends - sizes)
-    return np.asarray(worst / sizes.clip(_SHORTEST, _SPAN) / 2, np.float32)
+    return np.asarray(worst / sizes.clip(_SHORTEST, SPAN_WORDS) / 2, np.float32)
 
 
 def _as_words(text: str) -> str:
     return " ".join(map(str, _hashes([text])[0][:, :-1].ravel().tolist()))
 
 
-def fit_triage(texts: Sequence[str], severities: Sequence[int], seed: int) -> Weights:
+def fit_triage(
+    texts: Sequence[str], severities: Sequence[int], seed: int, rate: float = 0.2
+) -> Weights:
     import fasttext
 
     lines = [
@@ -70,7 +72,7 @@ def fit_triage(texts: Sequence[str], severities: Sequence[int], seed: int) -> We
             "".join(random.Random(seed).sample(lines, len(lines)))
         )
         model = fasttext.train_supervised(
-            str(path), dim=16, epoch=3, lr=0.2, thread=1, seed=seed, verbose=0
+            str(path), dim=16, epoch=3, lr=rate, thread=1, seed=seed, verbose=0
         )
     outputs = dict(zip(model.labels, model.get_output_matrix(), strict=True))
     leanings = model.get_input_matrix() @ (outputs["__label__1"] - outputs["__label__0"])

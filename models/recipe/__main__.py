@@ -18,20 +18,19 @@ from transformers.utils import logging
 from models.bundle import STARTER, Bundle, EncoderShape, Thresholds
 from models.encoder import Encoder, pick_device
 from models.encoder_torch import has_bfloat16, quantise
-from models.labels import LOW, SIGNALS
+from models.labels import SIGNALS
 from models.recipe import augment, corpus
 from models.recipe.fit_encoder import NARROWED, STUDENT, TEACHER, EncoderPlan, Reader, fit_encoder
 from models.recipe.fit_timeline import with_timeline
+from models.recipe.fit_triage import starter_triage
 from models.recipe.pruning import narrow
 from models.text import Chunker
 from models.timeline_torch import export
 from models.training.fit_severity import Rated, calibrate_severity
 from models.training.trainer import seed_all
-from models.triage import fit_triage
 
 _CHUNK_TOKENS = 128
 _FEED_FORWARD, _PRUNED_ON = 768, 2000
-_HARMLESS_FOR_TRIAGE = 8
 _CALIBRATED_ON = (
     *("contrasts", "errands", "forum_long", "forum_short", "lookalikes", "moments", "oblique"),
     *("reactions", "risk", "worries"),
@@ -116,10 +115,8 @@ def _calibrated(bundle: Bundle, texts: corpus.Corpus) -> Bundle:
 
 def _with_triage(bundle: Bundle, texts: corpus.Corpus, seed: int) -> Bundle:
     seed_all(seed)
-    rated = [e for e in texts.examples if e.split == "training" and e.severity is not None]
-    rated += list(augment.harmless(rated, _HARMLESS_FOR_TRIAGE))
-    triage = fit_triage([e.text for e in rated], [e.severity or LOW for e in rated], seed)
-    return replace(bundle, triage=triage)
+    examples = [example for example in texts.examples if example.split == "training"]
+    return replace(bundle, triage=starter_triage(examples, Encoder(bundle, "cpu"), seed))
 
 
 if __name__ == "__main__":
