@@ -55,6 +55,15 @@ class Cache(Store):
         stored = (n for n in super().first_tasks(count + len(waiting)) if n not in waiting)
         return sorted([*stored, *(n for n, task in waiting.items() if task)])[:count]
 
+    def first_tasks_of(self, authors: Collection[int], count: int) -> dict[int, list[int]]:
+        waiting = self._waiting.rows.get(Task, {})
+        stored = super().first_tasks_of(authors, count + len(waiting))
+        queues = {author: [n for n in stored[author] if n not in waiting] for author in authors}
+        for task in self._waiting.written(Task):
+            if task.author in queues:
+                queues[task.author].append(task.id)
+        return {author: sorted(queue)[:count] for author, queue in queues.items()}
+
     def catch_up_on_scores(self, authors: Collection[int]) -> None:
         scores = cast(Collection[Score | None], self._waiting.rows.get(Score, {}).values())
         if any(score is None or score.author in authors for score in scores):

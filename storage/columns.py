@@ -7,6 +7,7 @@ from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pyarrow as pa
+import pyarrow.compute
 from pydantic import BaseModel, TypeAdapter
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -40,11 +41,17 @@ def to_arrow(kind: type[BaseModel], rows: Sequence[BaseModel]) -> pa.Table:
 
 
 def from_arrow(kind: type[Model], table: pa.Table) -> list[Model]:
-    # Pydantic parses a time three times as fast as Arrow builds one.
-    types = [pa.string() if pa.types.is_timestamp(own) else own for own in table.schema.types]
-    as_text = table.cast(pa.schema(zip(table.column_names, types, strict=True)))
-    maps = "strict" if any(map(pa.types.is_map, types)) else None
+    as_text = pa.table(list(map(_times_as_text, table.columns)), table.column_names)
+    maps = "strict" if any(map(pa.types.is_map, table.schema.types)) else None
     return _adapter(kind).validate_python(as_text.to_pylist(maps_as_pydicts=maps))
+
+
+def _times_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Pydantic parses a time far sooner than Arrow builds one, or even writes one with a zone."""
+    if not pa.types.is_timestamp(column.type):
+        return column
+    in_utc = column.cast(pa.timestamp("us")).cast(pa.string())
+    return pyarrow.compute.binary_join_element_wise(in_utc, "Z", "")
 
 
 @cache

@@ -21,7 +21,7 @@ REOPEN_SECONDS = 120.0  # DuckDB keeps up to 5 kB of each statement until its da
 _CACHE_BYTES = 128 * 2**20  # For all the stores of a process together.
 _LONG_TEXT_BYTES = 8192
 _TRIM_SECONDS = 0.5
-_INLINE_NUMBERS = 64  # Up to here, parsing them costs less than handing over a table.
+_INLINE_NUMBERS = 16  # Up to here, parsing them costs less than handing over a table.
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
 _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
@@ -200,6 +200,11 @@ class Store:
 
     def first_tasks(self, count: int) -> list[int]:
         return [n for (n,) in self._fetch(f"SELECT id FROM backlog ORDER BY id LIMIT {count}")]
+
+    def first_tasks_of(self, authors: Collection[int], count: int) -> dict[int, list[int]]:
+        among = self._among("author", authors)
+        sql = f"SELECT author, min(id, {count}) FROM backlog WHERE {among} GROUP BY author"
+        return {author: [] for author in authors} | dict(self._fetch(sql))
 
     def ids(self, kind: type[Row], clause: str, parameters: Sequence[object] = ()) -> list[int]:
         return [

@@ -56,6 +56,7 @@ class Monitor:
         self._alone = alone
         self._next: Tick | None = None
         self.ledger = store.ledger() or Ledger()
+        self.published_backlog = Backlog(0, None)  # To count it again would cost a write.
         self._store = store
         self._serving = serving
         self._settings = settings
@@ -177,7 +178,7 @@ class Monitor:
                 self._reopening.restart()
 
     def _pulse(self, lag: int) -> Pulse:
-        backlog = self.backlog()
+        backlog = self.published_backlog = self.backlog()
         return Pulse(
             at=datetime.now(UTC),
             waiting=backlog.size + lag,

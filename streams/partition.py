@@ -98,8 +98,9 @@ class Partition:
             scored = monitor.score()
             metrics.time_scored(scored)
             monitor.tend(self.lag)
+            self.backlog = monitor.published_backlog
             if checking.due():
-                self.lag, self.backlog = intake.check(), monitor.backlog()
+                self.lag = intake.check()
                 checking.restart()
             if scored or intake.offset > offset or not self.lag:
                 self.progressed_at, offset = time.monotonic(), intake.offset

@@ -42,6 +42,8 @@ def test_lookups_and_sql_see_what_waits(cache):
         assert cache.find(User, "id", [0, 1]) == [newer]
         assert cache.post_ids([(0, "p"), (1, "p")]) == [7]
         assert (cache.first_tasks(1), cache.first_tasks(5)) == ([1], [1, 2])
+        assert cache.first_tasks_of({0, 1}, 1) == {0: [1], 1: []}
+        assert cache.first_tasks_of({0}, 5) == {0: [1, 2]}
         assert cache.rows(User) == [newer]
 
 
