@@ -23,7 +23,8 @@ class Burst:
         try:
             yield
         finally:
-            self._until = min(self._until, time.monotonic() + _BETWEEN_BATCHES_SECONDS)
+            more_to_come = _BETWEEN_BATCHES_SECONDS if events >= BATCH else 0
+            self._until = min(self._until, time.monotonic() + more_to_come)
 
     def give_way(self, stopping: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS

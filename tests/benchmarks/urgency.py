@@ -98,12 +98,15 @@ def burst():
         post(f"user-{n}", f"crisis-{n}", text, 30)
         for n, text in enumerate(rng.sample(severe, IN_CRISIS))
     ]
+    latecomers = [post(f"user-{people - 1 - n}", f"late-{n}", SEVERE, 30) for n in range(20)]
     with installation() as site:
         worker = started_worker(site)
         with listening(site) as heard:
             started = time.time()
             site.command("send", write_jsonl(site.folder / "burst.jsonl", events + crises))
-            wait_for(lambda: scored(worker) == len(events + crises), 3600)
+            wait_for(lambda: scored(worker) > BACKLOG // 2, 3600)
+            site.produce(time.sleep(0.5) or event for event in latecomers)
+            wait_for(lambda: scored(worker) == len(events + crises + latecomers), 3600)
             rate = len(events) / (time.time() - started)
             time.sleep(2)
         arrived = arrivals(site, worker)
@@ -113,6 +116,8 @@ def burst():
         f"Behind {BACKLOG:,} posts, {sum(delay < 10 for delay in delays)} of {IN_CRISIS} severe "
         f"posts alerted within 10 s. Seconds: {' '.join(f'{delay:.1f}' for delay in delays)}"
     )
+    waits = [heard[event["post_id"]] - arrived[event["post_id"]] for event in latecomers]
+    print(f"Halfway through it, one alerts in {np.median(waits):.1f} s, at most {max(waits):.1f} s")
     return rate
 
 

@@ -19,3 +19,10 @@ def test_scoring_gives_way_only_to_a_burst_and_never_for_good(monkeypatch):
     with state.storing(BATCH):
         assert 0 < pauses(state) <= 10
     assert pauses(state) == 0
+
+
+def test_scoring_waits_for_another_batch_only_after_a_full_one():
+    for events, waits in ((BATCH, True), (BATCH - 1, False)):
+        with (state := Burst()).storing(events):
+            pass
+        assert bool(pauses(state)) == waits
