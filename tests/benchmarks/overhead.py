@@ -1,4 +1,4 @@
-"""The CPU time of the encoder and of all the rest, at full load on posts of about 100 tokens.
+"""The time of the encoder and of all the rest, at full load on posts of about 100 tokens.
 
 python -m tests.benchmarks.overhead
 """
