@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from streams.intake import BATCH
-
+_BEHIND_EVENTS = 1000
 _LONGEST_PAUSE_SECONDS = 3.0  # Then a tick runs whatever is coming in.
-_BETWEEN_BATCHES_SECONDS = 0.7
+_NEXT_BATCH_SECONDS = 1.5  # None may come, since aborted events count as unread.
 
 
 class Burst:
@@ -16,15 +15,14 @@ class Burst:
         self._until = 0.0
 
     @contextmanager
-    def storing(self, events: int) -> Iterator[None]:
-        """Only a worker that is behind finds so many waiting."""
-        if events >= BATCH // 2:
+    def storing(self, events: int, unread: int) -> Iterator[None]:
+        """``unread`` events are in Kafka behind these."""
+        if events + unread >= _BEHIND_EVENTS:
             self._until = math.inf
         try:
             yield
         finally:
-            more_to_come = _BETWEEN_BATCHES_SECONDS if events >= BATCH else 0
-            self._until = min(self._until, time.monotonic() + more_to_come)
+            self._until = time.monotonic() + _NEXT_BATCH_SECONDS * (unread >= _BEHIND_EVENTS)
 
     def give_way(self, stopping: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from faust.types import Message
+from faust.types import TP, Message
 
 from storage.errors import WatershedError
 from storage.publisher import ABANDONED_SECONDS, unpublish_if_abandoned
@@ -35,6 +35,7 @@ class Ownership:
         self._serving = Serving(settings)
         self._partitions: dict[int, Partition] = {}
         self._burst = Burst()
+        self._read_to: dict[TP, int] = {}
         self._assigned = asyncio.Event()
         self._rebalanced_at = time.monotonic()
         model = self._serving.model
@@ -59,7 +60,8 @@ class Ownership:
         for partition in partitions:
             await asyncio.to_thread(partition.join)
 
-    async def store(self, messages: Sequence[Message]) -> None:
+    async def store(self, messages: Sequence[Message], ends: Mapping[TP, int]) -> None:
+        """``ends`` are the partitions' end offsets, as of the latest fetch."""
         await self._assigned.wait()
         batches = defaultdict(list)
         for m in messages:
@@ -67,9 +69,11 @@ class Ownership:
                 m.offset, m.key, m.value, m.timestamp, list(dict(m.headers or ()).items())
             )
             batches[m.partition].append(record)
+            self._read_to[m.tp] = m.offset + 1
+        unread = sum(max(0, (ends.get(tp) or 0) - read) for tp, read in self._read_to.items())
         # A straggler from a partition that has moved on is its new owner's to read.
         owned = [self._partitions[number] for number in batches.keys() & self._partitions.keys()]
-        with self._burst.storing(len(messages)):
+        with self._burst.storing(len(messages), unread):
             await asyncio.gather(*(asyncio.to_thread(p.receive, batches[p.number]) for p in owned))
 
     def problems(self) -> list[str]:

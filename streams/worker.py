@@ -22,7 +22,7 @@ async def ingest(stream: Any) -> None:
     # Any sooner, and the commits' fixed costs would hold alerts up by more than the wait does.
     async for events in stream.noack_take(BATCH, within=0.3):
         with exit_on_failure():
-            await app.ownership.store([event.message for event in events])
+            await app.ownership.store([e.message for e in events], app.monitor.tp_end_offsets)
         for event in events:
             await stream.ack(event)
 

@@ -1,6 +1,5 @@
 from streams import burst
 from streams.burst import Burst
-from streams.intake import BATCH
 
 
 def pauses(state):
@@ -12,17 +11,20 @@ def pauses(state):
 
 def test_scoring_gives_way_only_to_a_burst_and_never_for_good(monkeypatch):
     monkeypatch.setattr(burst, "_LONGEST_PAUSE_SECONDS", 0.5)
-    monkeypatch.setattr(burst, "_BETWEEN_BATCHES_SECONDS", 0)
     state = Burst()
-    with state.storing(10):
+    with state.storing(10, unread=10):
         assert pauses(state) == 0
-    with state.storing(BATCH):
+    with state.storing(10, unread=5000):
+        assert 0 < pauses(state) <= 10
+    assert 0 < pauses(state) <= 10
+    with state.storing(2000, unread=0):
         assert 0 < pauses(state) <= 10
     assert pauses(state) == 0
 
 
-def test_scoring_waits_for_another_batch_only_after_a_full_one():
-    for events, waits in ((BATCH, True), (BATCH - 1, False)):
-        with (state := Burst()).storing(events):
-            pass
-        assert bool(pauses(state)) == waits
+def test_scoring_goes_on_when_the_unread_never_come(monkeypatch):
+    monkeypatch.setattr(burst, "_NEXT_BATCH_SECONDS", 0.2)
+    with (state := Burst()).storing(10, unread=5000):
+        pass
+    assert pauses(state) <= 4
+    assert pauses(state) == 0
