@@ -1,9 +1,10 @@
 """The encoder in torch: its half-precision path for CUDA, and its int8 form on disk."""
 
-import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ from models.labels import Floats
 _LENGTH_STEP = 32
 _BATCH_TOKENS = 16_384
 
+_Embed = Callable[[Tensor, Tensor], Tensor]
+
 
 class TorchEncoder:
     """Chunks sorted by length, in batches of a few fixed shapes.
@@ -28,22 +31,54 @@ class TorchEncoder:
     def __init__(self, shape: EncoderShape, weights: Weights, device: str = "cuda") -> None:
         self._device = torch.device(device)
         precision = torch.float16 if self._device.type == "cuda" else torch.float32
-        self._bert = dequantise(shape, weights).eval()
-        torch.nn.Module.to(self._bert, self._device, precision)
-        self._halvings = shape.halvings
+        bert = dequantise(shape, weights).eval()
+        torch.nn.Module.to(bert, self._device, precision)
+        self._embed: dict[int, _Embed] = {}  # By length.
+        memory = None
+        for length in range(_padded(shape.chunk_tokens), 0, -_LENGTH_STEP):
+            self._embed[length] = partial(embed, bert, halvings=shape.halvings)
+            if self._device.type == "cuda":
+                self._embed[length] = recorded = _Recorded(self._embed[length], length, memory)
+                memory = recorded.graph.pool()
         self._turn = threading.Lock()
 
     @torch.inference_mode()
     def __call__(self, chunks: Sequence[list[int]]) -> Floats:
-        lengths = (math.ceil(len(chunk) / _LENGTH_STEP) * _LENGTH_STEP for chunk in chunks)
         order, vectors = [], []
         with self._turn:
-            for length, members in by_length(lengths, _BATCH_TOKENS):
+            for length, members in by_length(map(_padded, map(len, chunks)), _BATCH_TOKENS):
                 batch = [chunks[index] for index in members]
                 ids, mask = pad(batch, _BATCH_TOKENS // length, length, self._device)
-                vectors.append(embed(self._bert, ids, mask, self._halvings)[: len(batch)])
+                vectors.append(self._embed[length](ids, mask)[: len(batch)])
                 order += members
             return torch.cat(vectors).cpu().numpy()[np.argsort(order)]
+
+
+def _padded(tokens: int) -> int:
+    return -(-tokens // _LENGTH_STEP) * _LENGTH_STEP
+
+
+class _Recorded:
+    """One shape's kernels as a CUDA graph. Python takes longer to launch them than they to run."""
+
+    @torch.inference_mode()
+    def __init__(self, work: _Embed, length: int, memory: Any) -> None:
+        self._work = work  # The graph reads its weights, and does not keep them alive.
+        self._inputs = pad([], _BATCH_TOKENS // length, length, torch.device("cuda"))
+        self.graph = torch.cuda.CUDAGraph()
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        with torch.cuda.stream(stream):
+            torch.cuda.synchronize()
+            work(*self._inputs)  # The libraries set themselves up, which can't be recorded.
+        # Other threads may be scoring with the model that this one will replace.
+        with torch.cuda.graph(self.graph, memory, stream, capture_error_mode="thread_local"):
+            self._vectors = work(*self._inputs)
+
+    def __call__(self, ids: Tensor, mask: Tensor) -> Tensor:
+        for recorded, given in zip(self._inputs, (ids, mask), strict=True):
+            recorded.copy_(given)
+        self.graph.replay()
+        return self._vectors.clone()
 
 
 def pad(
@@ -55,7 +90,10 @@ def pad(
     mask = np.arange(length) < lengths
     ids[mask] = np.fromiter(chain.from_iterable(chunks), np.int64)
     mask[:, 0] = True
-    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+    return (
+        torch.from_numpy(ids).to(device, non_blocking=True),
+        torch.from_numpy(mask).to(device, non_blocking=True),
+    )
 
 
 def embed(bert: BertModel, ids: Tensor, mask: Tensor, halvings: int = 0) -> Tensor:

@@ -19,7 +19,7 @@ from models.labels import SEVERE as SEVERE_LEVEL
 from models.legibility import why_unreadable
 from models.model import Model
 from models.text import Chunker, normalise
-from models.timeline import DAY, WindowLimits, network_inputs
+from models.timeline import DAY, TimelineReader, WindowLimits, network_inputs
 from models.timeline_torch import TimelineNetwork, load
 from tests.posts import CALM, HAPPY, SAD, SEVERE, written
 
@@ -100,13 +100,15 @@ def test_onnx_and_padded_torch_timelines_agree(bundle, model):
         assert reading.attention.sum() == pytest.approx(1, abs=1e-4)
 
 
-def test_a_window_is_read_alike_in_any_batch(model):
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_window_is_read_alike_in_any_batch(model, threads):
     rng = np.random.default_rng(0)
     lengths = rng.permutation([*rng.integers(1, 123, 300), *[1, 2, 122] * 40])
     windows = [
         (rng.random((n, SIGNALS), np.float32), rng.random(n).cumsum() * DAY) for n in lengths
     ]
-    for window, together in zip(windows, model.read(windows), strict=True):
+    read = TimelineReader(model.bundle.timeline, threads)
+    for window, together in zip(windows, read(windows), strict=True):
         [alone] = model.read([window])
         assert all(map(np.array_equal, alone, together))
 
