@@ -103,7 +103,10 @@ def fit_network(
     """Leave the network as it was after its best epoch, and return that epoch's number."""
     device = network.change.weight.device
     optimiser = torch.optim.Adam(network.parameters(), plan.learning_rate, fused=True)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(plan.averaging)).eval()
+    # Moving the copy, even to where it is, packs the LSTMs' weights again for cuDNN.
+    average = AveragedModel(
+        network, device, multi_avg_fn=get_ema_multi_avg_fn(plan.averaging)
+    ).eval()
     checks = [collate(batch, device) for batch in in_batches(validation, _READING_BATCH)]
     least, best_epoch, best = math.inf, 0, network.state_dict()
     network.train()
