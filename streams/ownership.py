@@ -35,7 +35,6 @@ class Ownership:
         self._serving = Serving(settings)
         self._partitions: dict[int, Partition] = {}
         self._burst = Burst()
-        self._read_to: dict[TP, int] = {}
         self._assigned = asyncio.Event()
         self._rebalanced_at = time.monotonic()
         model = self._serving.model
@@ -69,8 +68,8 @@ class Ownership:
                 m.offset, m.key, m.value, m.timestamp, list(dict(m.headers or ()).items())
             )
             batches[m.partition].append(record)
-            self._read_to[m.tp] = m.offset + 1
-        unread = sum(max(0, (ends.get(tp) or 0) - read) for tp, read in self._read_to.items())
+        read_to = {m.tp: m.offset + 1 for m in messages}
+        unread = sum(max(0, (ends.get(tp) or 0) - read) for tp, read in read_to.items())
         # A straggler from a partition that has moved on is its new owner's to read.
         owned = [self._partitions[number] for number in batches.keys() & self._partitions.keys()]
         with self._burst.storing(len(messages), unread):
