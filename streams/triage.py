@@ -5,7 +5,6 @@ goes ahead, because that takes all its author's earlier posts along.
 """
 
 import heapq
-import math
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
@@ -32,12 +31,6 @@ class Tick(NamedTuple):
     encoded: Future[dict[int, Encoded]]
 
 
-class _Risk(NamedTuple):
-    severity: int
-    weight: float
-    author: int
-
-
 class Triage:
     def __init__(self, store: Store, lock: Turn, model: Model, tick_posts: int) -> None:
         self.tick = min(tick_posts, _PAPER_TICK_POSTS) if model.bundle.paper else tick_posts
@@ -47,7 +40,7 @@ class Triage:
         self._looked_to, self._stride = -1, 1
         self._suspects: dict[int, float] = {}
         self._read_early: dict[int, Encoded] = {}
-        self._at_risk: dict[int, _Risk] = {}  # By task.
+        self._at_risk: dict[int, tuple[float, int]] = {}  # By task: its risk, and its author.
 
     def start_next(self, taken: Collection[int], newest: int) -> Tick:
         """Those at risk, and always some of the oldest, so that none waits for ever."""
@@ -59,9 +52,8 @@ class Triage:
         suspects = self._read_suspects()
         with self._lock:
             ahead = self._ahead(taken)
-            out_of_turn = len(ahead) + len(suspects)
-            count = math.ceil(out_of_turn / 7) if ahead or self._suspects else self.tick
-            found = self._store.find(Task, "id", {*ahead, *oldest[: max(1, count)]})
+            count = max(1, self.tick // 8) if ahead or suspects else self.tick
+            found = self._store.find(Task, "id", {*ahead, *oldest[:count]})
         tasks = _fitting(sorted(found, key=lambda task: task.id))
         encoded = {t.id: self._read_early.pop(t.id) for t in tasks if t.id in self._read_early}
         for task in tasks:
@@ -96,8 +88,7 @@ class Triage:
         for task in tasks:
             if isinstance(post := encoded.get(task.id), Features) and post.severity != LOW:
                 chances = post.signals[SEVERITY]
-                weight = float(chances[MODERATE] + 2 * chances[SEVERE])
-                self._at_risk[task.id] = _Risk(post.severity, weight, task.author)
+                self._at_risk[task.id] = float(chances[MODERATE] + 2 * chances[SEVERE]), task.author
         if len(self._read_early) < _MOST_READ_EARLY:
             self._read_early |= encoded
         return tasks
@@ -108,19 +99,17 @@ class Triage:
         chosen: dict[int, None] = {}
         while self._at_risk and not chosen:
             first = heapq.nlargest(room, self._at_risk, self._at_risk.__getitem__)
-            authors = {self._at_risk[task].author for task in first}
+            authors = {self._at_risk[task][1] for task in first}
             # No more of a queue than can be chosen: one author may hold most of the backlog.
             queues = self._store.first_tasks_of(authors, room + len(taken))
             for task in first:
-                severity, _, author = self._at_risk[task]
-                # A suspect who is still unread may be worse off than a moderate post's author.
-                enough = room / 3 if severity == MODERATE and self._suspects else room
-                if len(chosen) >= enough:
-                    break
-                if due := [n for n in queues[author] if n <= task and n not in taken]:
+                queue = queues[self._at_risk[task][1]]
+                if due := [number for number in queue if number <= task and number not in taken]:
                     chosen |= dict.fromkeys(due)
                 else:
                     del self._at_risk[task]
+                if len(chosen) >= room:
+                    break
         return list(chosen)[:room]
 
 
