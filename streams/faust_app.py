@@ -2,52 +2,20 @@
 
 import logging
 import socket
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import faust
 from faust.tables import TableManager
-from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 
 from streams.failure import Repeats, exit_on_failure
+from streams.faust_consumer import Transport
 from streams.kafka.clients import tls_context
 from streams.ownership import Ownership
 from streams.settings import Settings
 from streams.tuning import tune_interpreter
 
 _WEB_PORTS = range(6066, 6166)
-
-_create_consumer = AIOKafkaConsumerThread._create_worker_consumer
-
-
-def _create_committed_consumer(self: AIOKafkaConsumerThread, transport: Any) -> Any:
-    """Faust has no setting for this, and would read the posts of aborted transactions."""
-    consumer = _create_consumer(self, transport)
-    consumer._isolation_level = "read_committed"
-    return consumer
-
-
-AIOKafkaConsumerThread._create_worker_consumer = _create_committed_consumer  # type: ignore[method-assign]
-
-_race = Consumer.wait_first
-
-
-async def _race_only_if_blocked(self: Consumer, first: Any, *others: Any, **options: Any) -> Any:
-    """Faust starts four tasks for each message, in case it is stuck in a full queue."""
-    is_message = getattr(first, "__name__", "") == "on_message"
-    if is_message and self.app.flow_control.is_active() and not _any_full(self.app.topics):
-        for other in others:
-            other.close()
-        return await first
-    return await _race(self, first, *others, **options)
-
-
-def _any_full(channels: Iterable[Any]) -> bool:
-    return any(channel.queue.full() for channel in channels)
-
-
-Consumer.wait_first = _race_only_if_blocked  # type: ignore[method-assign, assignment]
 
 
 class _PlainWorker(faust.Worker):
@@ -77,13 +45,15 @@ class WorkerApp(faust.App):
             broker=[f"kafka://{address}" for address in settings.brokers],
             broker_credentials=_credentials(settings),
             broker_client_id=settings.prefix,
-            broker_max_poll_records=500,
+            broker_max_poll_records=4000,
             broker_session_timeout=settings.session_timeout_seconds,
             broker_heartbeat_interval=2,
             consumer_auto_offset_reset="earliest",
+            consumer_max_fetch_size=2**19,  # For a partition, so that several share a fetch.
             datadir=settings.folder.root,
             key_serializer="raw",
             value_serializer="raw",  # The JSON codec acknowledges what it can't read.
+            stream_buffer_maxsize=1,  # A message is a whole fetch.
             stream_recovery_delay=0,
             table_standby_replicas=0,  # There are no tables, and this picks the plain assignor.
             topic_allow_declare=False,
@@ -94,6 +64,9 @@ class WorkerApp(faust.App):
             TableManager=_NoTables,
             Worker=_PlainWorker,
         )
+
+    def _new_transport(self) -> Transport:
+        return Transport(self.conf.broker_consumer, self)
 
     async def on_first_start(self) -> None:
         logging.getLogger("streams").setLevel(logging.INFO)

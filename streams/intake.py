@@ -18,7 +18,7 @@ from streams.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
-BATCH = 2000
+_BATCH = 2000
 
 
 class Intake:
@@ -57,7 +57,7 @@ class Intake:
                 with self._monitor.transaction() as changes:
                     changes.ledger.input_offset = first
             if self.offset == self._last_checked and self.offset < end:
-                self._fetch_up_to(min(end, self.offset + BATCH))
+                self._fetch_up_to(min(end, self.offset + _BATCH))
             self._last_checked = self.offset
             return max(0, end - self.offset)
 
@@ -65,7 +65,7 @@ class Intake:
         first, _ = self._reader.bounds(self._topic)
         if first > self.offset:
             self._report_expired(first)
-        for records in self._reader.read(self._topic, self.offset, end, BATCH):
+        for records in self._reader.read(self._topic, self.offset, end, _BATCH):
             self._ingest(records)
         with self._monitor.transaction() as changes:
             changes.ledger.input_offset = max(end, self.offset)

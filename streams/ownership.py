@@ -3,19 +3,18 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from faust.types import TP, Message
+from faust.types import TP
 
 from storage.errors import WatershedError
 from storage.publisher import ABANDONED_SECONDS, unpublish_if_abandoned
 from streams import caches, metrics
 from streams.burst import Burst
+from streams.faust_consumer import Fetch
 from streams.kafka.clients import BrokerError
-from streams.kafka.records import Record
 from streams.kafka.topics import ensure_topics
 from streams.loading import Serving
 from streams.partition import Partition
@@ -59,21 +58,18 @@ class Ownership:
         for partition in partitions:
             await asyncio.to_thread(partition.join)
 
-    async def store(self, messages: Sequence[Message], ends: Mapping[TP, int]) -> None:
-        """``ends`` are the partitions' end offsets, as of the latest fetch."""
+    async def store(self, fetch: Fetch, ends: Mapping[TP, int]) -> None:
+        """``ends`` are the partitions' end offsets, as far as they are known."""
         await self._assigned.wait()
-        batches = defaultdict(list)
-        for m in messages:
-            record = Record(
-                m.offset, m.key, m.value, m.timestamp, list(dict(m.headers or ()).items())
-            )
-            batches[m.partition].append(record)
-        read_to = {m.tp: m.offset + 1 for m in messages}
-        unread = sum(max(0, (ends.get(tp) or 0) - read) for tp, read in read_to.items())
+        unread = sum(max(0, (ends.get(tp) or 0) - fetch[tp][-1].offset - 1) for tp in fetch)
         # A straggler from a partition that has moved on is its new owner's to read.
-        owned = [self._partitions[number] for number in batches.keys() & self._partitions.keys()]
-        with self._burst.storing(len(messages), unread):
-            await asyncio.gather(*(asyncio.to_thread(p.receive, batches[p.number]) for p in owned))
+        storing = (
+            asyncio.to_thread(partition.receive, records)
+            for place, records in fetch.items()
+            if (partition := self._partitions.get(place.partition))
+        )
+        with self._burst.storing(sum(map(len, fetch.values())), unread):
+            await asyncio.gather(*storing)
 
     def problems(self) -> list[str]:
         if not self._assigned.is_set():

@@ -7,7 +7,6 @@ from prometheus_client import generate_latest
 
 from streams.failure import exit_on_failure
 from streams.faust_app import WorkerApp
-from streams.intake import BATCH
 from streams.kafka.topics import Topics
 from streams.settings import Settings
 
@@ -19,12 +18,12 @@ with exit_on_failure():
 @app.agent(app.topic(Topics(settings.prefix).posts))
 async def ingest(stream: Any) -> None:
     """One agent, and acknowledgements last and in order: any other way Faust loses events."""
-    # Any sooner, and the commits' fixed costs would hold alerts up by more than the wait does.
-    async for events in stream.noack_take(BATCH, within=0.3):
-        with exit_on_failure():
-            await app.ownership.store([e.message for e in events], app.monitor.tp_end_offsets)
-        for event in events:
-            await stream.ack(event)
+    async for event in stream.noack().events():
+        if fetch := event.value:
+            with exit_on_failure():
+                await app.ownership.store(fetch, app.monitor.tp_end_offsets)
+            fetch.clear()  # Its other partitions' messages need only be acknowledged.
+        await stream.ack(event)
 
 
 @app.on_partitions_assigned.connect

@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 from anyio.from_thread import BlockingPortal
 
 from streams.kafka.clients import connection
-from streams.kafka.records import Record
+from streams.kafka.records import Record, record_of
 from streams.settings import Settings
 
 _contains_abort_marker = PartitionRecords._contains_abort_marker
@@ -56,11 +56,7 @@ class Reader:
 
     async def _fetch(self, place: TopicPartition, end: int, batch: int) -> list[Record]:
         fetched = await self._consumer.getmany(timeout_ms=100, max_records=batch)
-        return [
-            Record(r.offset, r.key, r.value, (r.timestamp or 0) / 1000, r.headers)
-            for r in fetched.get(place, ())
-            if r.offset < end
-        ]
+        return [record_of(read) for read in fetched.get(place, ()) if read.offset < end]
 
 
 @contextmanager

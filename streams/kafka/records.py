@@ -1,9 +1,10 @@
 """Events and rows as Kafka records."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
+from aiokafka import ConsumerRecord
 from aiokafka.partitioner import murmur2
 
 from storage.changes import Changes
@@ -19,13 +20,16 @@ _CAUSE, _ORIGIN = "watershed-cause", "watershed-origin"
 _LATEST_SECONDS = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     offset: int
     key: bytes | None
     value: bytes | None
     seconds: float
     headers: Headers
+
+
+def record_of(read: ConsumerRecord) -> Record:
+    return Record(read.offset, read.key, read.value, (read.timestamp or 0) / 1000, read.headers)
 
 
 def partition_of(user_id: str, partitions: int) -> int:
