@@ -21,7 +21,6 @@ from storage.rows import Ledger, Post, Score, Vectors
 from storage.store import Store
 from storage.views import PRIVATE, VIEWS, View, write_catalog
 
-SEGMENT_ROWS = 8192
 ABANDONED_SECONDS = 300
 
 
@@ -45,7 +44,7 @@ class Publisher:
         for view in VIEWS + PRIVATE:
             numbered_as = Post if view.rows in (Score, Vectors) else view.rows
             rows = ledger.next_ids.get(numbered_as.table, 0)
-            due = {self._file(view, n): n for n in range(rows // SEGMENT_ROWS + 1)}
+            due = {self._file(view, n): n for n in range(rows // view.segment_rows + 1)}
             (self._root / view.name).mkdir(exist_ok=True)
             present = set(self._root.glob(f"{view.name}/{partition}-*"))
             for file in present - due.keys():
@@ -61,7 +60,7 @@ class Publisher:
         self._withdrawn |= changes.withdraws
         for view in VIEWS + PRIVATE:
             ids = changes.rows.get(view.rows, ())
-            self._stale.update((view, segment) for segment in {n // SEGMENT_ROWS for n in ids})
+            self._stale.update((view, s) for s in {n // view.segment_rows for n in ids})
 
     def publish(self) -> None:
         try:
@@ -80,8 +79,8 @@ class Publisher:
     def _replace_stale(self) -> None:
         files = {}
         for view, segment in self._stale:
-            first, draft = segment * SEGMENT_ROWS, self._drafts / f"{view.name}-{segment}"
-            within = f"BETWEEN {first} AND {first + SEGMENT_ROWS - 1}"
+            first, draft = segment * view.segment_rows, self._drafts / f"{view.name}-{segment}"
+            within = f"BETWEEN {first} AND {first + view.segment_rows - 1}"
             self._store.export(view.query.format(within=within), draft)
             files[draft] = self._file(view, segment)
         stamp = self._folder.stamp(self._partition)
@@ -112,7 +111,8 @@ class Publisher:
 
 def _seal_of(ledger: Ledger) -> str:
     """With the views, so that the seal of a release that keeps other ones doesn't count."""
-    return " ".join([str(ledger.commits), *(view.name for view in VIEWS + PRIVATE)])
+    layout = (f"{view.name}/{view.segment_rows}" for view in VIEWS + PRIVATE)
+    return " ".join([str(ledger.commits), *layout])
 
 
 def _fence(folder: DataFolder, partition: int) -> None:

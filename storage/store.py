@@ -21,7 +21,7 @@ REOPEN_SECONDS = 120.0  # DuckDB keeps up to 5 kB of each statement until its da
 _CACHE_BYTES = 128 * 2**20  # For all the stores of a process together.
 _LONG_TEXT_BYTES = 8192
 _TRIM_SECONDS = 0.5
-_INLINE_NUMBERS = 16  # Up to here, parsing them costs less than handing over a table.
+_INLINE_NUMBERS = 16  # Up to here, parsing them costs less than joining a list.
 # A checkpoint rewrites the last row group of each table, by default up to 122,880 posts.
 _SMALL_GROUPS = "ROW_GROUP_SIZE 8192"
 _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
@@ -70,6 +70,7 @@ class Store:
         self._db = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
         self._db.execute(_SESSION)
         self._highest: dict[type[Row], int] = {}  # No stored id is above these.
+        self._holds_erased = False
         self._trimming = Interval(_TRIM_SECONDS, at_once=False)
 
     def _connect(self) -> None:
@@ -84,6 +85,7 @@ class Store:
                 f"{self._path} has schema version {version}, and this release reads version "
                 f"{FORMAT}. Upgrade Watershed."
             )
+        self._holds_erased = bool(self.query("FROM meta WHERE holds_erased"))
 
     def _create_tables(self) -> None:
         self._db.begin()
@@ -97,16 +99,15 @@ class Store:
 
     def apply(self, changes: Changes, state_offset: int = 0) -> None:
         """Write the changes, with how far into the state topic they bring this store."""
+        self._holds_erased |= changes.removes(Post) or changes.removes(User)
         self._db.begin()
         try:
             for kind, rows in changes.rows.items():
                 self._delete(kind, rows.keys())
                 if written := changes.written(kind):
-                    self._db.from_arrow(to_arrow(kind, written)).insert_into(kind.table)
-            self._db.execute(
-                "UPDATE meta SET state_offset = ?, holds_erased = holds_erased OR ?",
-                [state_offset, changes.removes(Post) or changes.removes(User)],
-            )
+                    self._insert(kind, to_arrow(kind, written))
+            meta = f"state_offset = {state_offset}, holds_erased = {self._holds_erased}"
+            self._db.execute(f"UPDATE meta SET {meta}")
         except BaseException:
             self._db.rollback()
             raise
@@ -130,14 +131,11 @@ class Store:
         """Each statement costs a millisecond, so none is spent on rows that must be new."""
         highest = self._highest_id(kind)
         if old := [number for number in ids if number <= highest]:
-            self._fetch(f"DELETE FROM {kind.table} WHERE {self._among('id', old)}")
+            self._fetch(f"DELETE FROM {kind.table} WHERE id IN {listed(old)}")
         self._highest[kind] = max([highest, *ids])
 
-    def _among(self, column: str, values: Collection[Any]) -> str:
-        if len(values) <= _INLINE_NUMBERS and all(type(value) is int for value in values):
-            return f"{column} IN ({', '.join(map(str, values))})"
-        self._offer_keys(values)
-        return f"{column} IN (FROM keys)"
+    def _insert(self, kind: type[Row], rows: pa.Table) -> None:
+        self._db.execute(f"INSERT INTO {kind.table} FROM rows")  # DuckDB finds it by its name.
 
     def _trim(self) -> None:
         """Shrink DuckDB's cache. A standing limit would make a run of very long posts fatal."""
@@ -155,26 +153,17 @@ class Store:
         self._db.execute(f"COPY ({sql}) TO {quoted(path)} (FORMAT parquet, {version})")
         self._trim()
 
-    def query(
-        self, sql: str, parameters: Sequence[object] = (), keys: Collection[object] | None = None
-    ) -> list[tuple[Any, ...]]:
-        """Run SQL, in which the table ``keys`` holds the given values."""
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         self.catch_up()
-        if keys is not None:
-            self._offer_keys(keys)
         return self._fetch(sql, parameters)
 
     def _fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self._db.execute(sql, parameters).fetchall()
 
     def scores_of(self, authors: Collection[int], sql: str) -> pa.Table:
-        """A query on the scores and features of the ``authors``, who are in the table ``keys``."""
+        """A query that reads only the scores and features of the ``authors``."""
         self.catch_up_on_scores(authors)
-        self._offer_keys(authors)
         return self._db.sql(sql).to_arrow_table()
-
-    def _offer_keys(self, keys: Collection[object]) -> None:
-        self._db.register("keys", pa.table({"key": list(keys)}))
 
     def rows(self, kind: type[R], clause: str = "", parameters: Sequence[object] = ()) -> list[R]:
         self.catch_up()
@@ -184,10 +173,13 @@ class Store:
         found = self._db.sql(f"FROM {kind.table} {clause}", params=parameters).to_arrow_table()
         return from_arrow(kind, found)
 
-    def find(self, kind: type[R], column: str, values: Collection[object]) -> list[R]:
+    def find(self, kind: type[R], column: str, values: Collection[Any]) -> list[R]:
         if not values or self._highest_id(kind) < 0:
             return []
-        return self._rows(kind, f"WHERE {self._among(column, values)}")
+        if kind.model_fields[column].annotation is int:
+            return self._rows(kind, f"WHERE {column} IN {listed(values)}")
+        self._db.register("wanted", pa.table({column: list(values)}))
+        return self._rows(kind, f"WHERE {column} IN (FROM wanted)")
 
     def post_ids(self, wanted: Sequence[tuple[int, str]]) -> list[int]:
         """The rows' ids, for those that exist of these (author, post_id). It scans no text."""
@@ -202,8 +194,8 @@ class Store:
         return [n for (n,) in self._fetch(f"SELECT id FROM backlog ORDER BY id LIMIT {count}")]
 
     def first_tasks_of(self, authors: Collection[int], count: int) -> dict[int, list[int]]:
-        among = self._among("author", authors)
-        sql = f"SELECT author, min(id, {count}) FROM backlog WHERE {among} GROUP BY author"
+        own = f"backlog WHERE author IN {listed(authors)}"
+        sql = f"SELECT author, min(id, {count}) FROM {own} GROUP BY author"
         return {author: [] for author in authors} | dict(self._fetch(sql))
 
     def ids(self, kind: type[Row], clause: str, parameters: Sequence[object] = ()) -> list[int]:
@@ -219,7 +211,8 @@ class Store:
 
     def scrub(self) -> bool:
         """Rewrite the file if rows were erased: DELETE, CHECKPOINT and VACUUM leave their bytes."""
-        if not self.query("FROM meta WHERE holds_erased"):
+        self.catch_up()
+        if not self._holds_erased:
             return False
         clean = self._path.with_name("scrubbed.duckdb")
         # Unlimited, the copy would hold both files in memory. Long texts need room of their own.
@@ -262,6 +255,14 @@ class MemoryStore(Store):
 
     def close(self) -> None:
         self._db.close()
+
+
+def listed(numbers: Collection[int]) -> str:
+    """What follows IN. As a parameter or a table, the numbers would cost a statement more."""
+    joined = ",".join(map(str, numbers))
+    if 0 < len(numbers) <= _INLINE_NUMBERS:
+        return f"({joined})"
+    return f"(SELECT unnest('[{joined}]'::BIGINT[]))"
 
 
 def quoted(text: object) -> str:

@@ -15,12 +15,15 @@ from storage.folder import DataFolder
 from storage.pins import Pins, source
 from storage.rows import Label, Post, RaisedAlert, Row, Score, StoredDeadLetter, User, Vectors
 
+SEGMENT_ROWS = 8192
+
 
 @dataclass(frozen=True)
 class View:
     name: str
     rows: type[Row]  # A change to one of these makes its segment stale.
     query: str  # Of the rows whose ids are ``{within}`` one segment.
+    segment_rows: int = SEGMENT_ROWS
 
 
 def _view(rows: type[Row], columns: str, condition: str = "true", name: str = "") -> View:
@@ -63,6 +66,7 @@ PRIVATE = (
         Vectors,
         "SELECT id AS number, user_id, post_id, encoder_version, vectors, signals FROM features f "
         "JOIN scores s USING (id) WHERE f.id {within} AND s.id {within}",
+        SEGMENT_ROWS // 4,  # Its rows are the largest, and it changes with every post.
     ),
 )
 

@@ -14,7 +14,7 @@ from storage.events import Delivery, Event
 from storage.interval import Interval
 from storage.publisher import Publisher
 from storage.pulse import Pulse
-from storage.rows import Ledger, Task, User
+from storage.rows import Ledger, Task
 from storage.store import REOPEN_SECONDS, Store
 from streams import retention
 from streams.encoding import encode_texts
@@ -219,9 +219,7 @@ class Monitor:
         self.ledger = changes.ledger
         # 3. What is derived from the store.
         self._publisher.note(changes)
-        for author, user in changes.rows.get(User, {}).items():
-            if user is None:
-                self._scorer.drop(author)
+        self._scorer.note(changes)
 
     def close(self) -> None:
         with self._lock, self._lock.waiting():

@@ -7,7 +7,7 @@ from models.encoder import Encoder
 from models.heads import Features
 from storage.changes import Changes
 from storage.rows import Score, Task, Vectors
-from storage.store import Store
+from storage.store import Store, listed
 from streams.encoding import Encoded
 
 
@@ -31,18 +31,18 @@ class Renewal:
         authors = set(authors) - self._renewed
         if not (self._needed and authors):
             return []
+        theirs = f"author IN {listed(authors)}"
         found = self._store.query(
-            """
+            f"""
             SELECT author, id FROM (
-                SELECT author, id FROM scores WHERE author IN (FROM keys) AND signals IS NOT NULL
+                SELECT author, id FROM scores WHERE {theirs} AND signals IS NOT NULL
                 QUALIFY row_number() OVER (
                     PARTITION BY author, timeline_id ORDER BY timestamp DESC, id DESC) <= ?
             )
             WHERE id NOT IN (SELECT post FROM backlog) AND id IN (
-                SELECT id FROM features WHERE author IN (FROM keys) AND encoder_version != ?)
+                SELECT id FROM features WHERE {theirs} AND encoder_version != ?)
             """,
             [self._window_posts, self._version],
-            keys=authors,
         )
         stale = [Stale(*row) for row in found if row[1] not in self._unreadable]
         self._renewed |= authors - {post.author for post in stale}
@@ -54,9 +54,9 @@ class Renewal:
 
     def texts(self, posts: Sequence[Stale]) -> dict[int, str]:
         full_text = "concat_ws(chr(10), nullif(title, ''), nullif(text, ''))"
-        sql = f"SELECT id, {full_text} FROM posts WHERE id IN (FROM keys)"
         wanted = [stale.post for stale in posts]
-        return dict.fromkeys(wanted, "") | dict(self._store.query(sql, keys=wanted))
+        sql = f"SELECT id, {full_text} FROM posts WHERE id IN {listed(wanted)}"
+        return dict.fromkeys(wanted, "") | dict(self._store.query(sql))
 
     def write(self, encoded: Mapping[int, Encoded], changes: Changes) -> None:
         """The scores stay as they were given. Only what later windows read of them changes."""

@@ -7,7 +7,7 @@ up to its own, however ingest and scoring happen to be batched.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from cachetools import LRUCache
@@ -48,33 +48,40 @@ class Scorer:
     def score(
         self, tasks: Sequence[Task], encoded: Mapping[int, Encoded | None], changes: Changes
     ) -> list[Raised]:
-        users = {u.id: u for u in self._store.find(User, "id", {task.author for task in tasks})}
-        people = {author: self._people[author] for author in users if author in self._people}
-        absent = [user for user in users.values() if user.id not in people]
+        authors = {task.author for task in tasks}
+        people = {author: self._people[author] for author in authors if author in self._people}
+        absent = self._store.find(User, "id", authors - people.keys())
         people |= load_people(self._store, absent, self._limits, self._model)
 
         tick = _Tick(self._model, self._assessor, changes)
         for task in tasks:
-            tick.do(task, encoded.get(task.id), users[task.author], people[task.author])
+            tick.do(task, encoded.get(task.id), people[task.author])
             changes.remove(Task, task.id)
         tick.assess_placed()
-        tick.write_revisions(self._store)
-        raised = tick.write_alerts(self._store, tasks)
+        raised = tick.finish(self._store, tasks)
         for author, person in people.items():
-            changes.put(self._summarised(users[author], person))
+            changes.put(self._summarised(person))
             self._people[author] = person
         return raised
 
-    def _summarised(self, user: User, person: Person) -> User:
+    def _summarised(self, person: Person) -> User:
         timelines = person.assessed()
         latest = max((timeline.moments["time"][-1] for timeline in timelines), default=None)
         disturbed = (timeline.disturbed_until for timeline in timelines)
         summary = {
             "severity": self._assessor.user_severity(timelines),
             "last_post_at": None if latest is None else datetime.fromtimestamp(latest, UTC),
-            "disturbed_until": max([user.disturbed_until, *disturbed]),
+            "disturbed_until": max([person.user.disturbed_until, *disturbed]),
         }
-        return user.model_copy(update=summary)
+        return person.user.model_copy(update=summary)
+
+    def note(self, committed: Changes) -> None:
+        """Keep the people in memory as they are stored."""
+        for author, user in committed.rows.get(User, {}).items():
+            if user is None:
+                self.drop(author)
+            elif person := self._people.get(author):
+                person.user = cast(User, user)
 
     def drop(self, author: int) -> None:
         self._people.pop(author, None)
@@ -103,7 +110,8 @@ class _Tick:
         self._placed: list[_Placed] = []
         self._authors_placed: set[int] = set()
 
-    def do(self, task: Task, encoded: Encoded | None, user: User, person: Person) -> None:
+    def do(self, task: Task, encoded: Encoded | None, person: Person) -> None:
+        user = person.user
         follows = person.is_followed_by(task.post, task.timestamp.timestamp())
         if user.id in self._authors_placed and not follows:
             self.assess_placed()
@@ -122,7 +130,7 @@ class _Tick:
         moment["alerted"] = previous[1]["alerted"] if previous else 0
         if task.action == "score_outdated" and previous:
             if isinstance(encoded, Features):
-                previous[1]["alerted"] = self._try_out(task, encoded, user, person, moment)
+                previous[1]["alerted"] = self._try_out(task, encoded, person, moment)
             person.add(*previous)
         elif isinstance(encoded, Features):
             self._placed.append(_Placed(task, encoded, user, _place(task, encoded, person, moment)))
@@ -133,14 +141,12 @@ class _Tick:
             self._write_score(task, user, columns)
             self._changes.remove(Vectors, task.post)
 
-    def _try_out(
-        self, task: Task, encoded: Features, user: User, person: Person, moment: np.void
-    ) -> int:
+    def _try_out(self, task: Task, encoded: Features, person: Person, moment: np.void) -> int:
         """Let an outdated text alert, take it out again, and return its marks."""
         self.assess_placed()
         place = _place(task, encoded, person, moment)
         [assessment] = self._assessor.assess([place])
-        self._note(assessment, task, user)
+        self._note(assessment, task, person.user)
         return int(place.timeline.take(place.at)["alerted"])
 
     def assess_placed(self) -> None:
@@ -168,16 +174,18 @@ class _Tick:
         version = {"model_version": self._model.version}
         self._changes.put(Score.model_validate(ids | place | version | columns))
 
-    def write_revisions(self, store: Store) -> None:
-        scores = [score for score in self._changes.written(Score) if score.id in self._revisions]
-        untouched = self._revisions.keys() - self._changes.rows.get(Score, {}).keys()
-        for score in scores + store.find(Score, "id", untouched):
-            self._changes.put(score.model_copy(update=self._revisions[score.id]))
-
-    def write_alerts(self, store: Store, tasks: Sequence[Task]) -> list[Raised]:
-        names = {task.post: task.post_id for task in tasks}
+    def finish(self, store: Store, tasks: Sequence[Task]) -> list[Raised]:
+        """Write the revisions and the alerts, which both need earlier scores."""
         cited = {n for f, _, _ in self._findings for n in (int(f.post["id"]), *f.evidence)}
-        names |= {s.id: s.post_id for s in store.find(Score, "id", cited - names.keys())}
+        earlier = (cited | self._revisions.keys()) - self._changes.rows.get(Score, {}).keys()
+        scores = self._changes.written(Score) + store.find(Score, "id", earlier)
+        for score in scores:
+            if revision := self._revisions.get(score.id):
+                self._changes.put(score.model_copy(update=revision))
+        names = {score.id: score.post_id for score in scores}
+        return self._write_alerts(names | {task.post: task.post_id for task in tasks})
+
+    def _write_alerts(self, names: Mapping[int, str]) -> list[Raised]:
         raised = []
         for finding, task, user in self._findings:
             post_id = names[int(finding.post["id"])]

@@ -16,7 +16,7 @@ from models.labels import CHANGES, SEVERITIES, SIGNALS
 from models.model import Model
 from models.timeline import WindowLimits
 from storage.rows import User
-from storage.store import Store, quoted
+from storage.store import Store, listed, quoted
 
 UNREAD = -1
 UNASSESSED = ""  # In place of a timeline_id, which is never empty: these posts are in no window.
@@ -97,7 +97,8 @@ class Timeline:
 
 
 class Person:
-    def __init__(self, limits: WindowLimits, width: int) -> None:
+    def __init__(self, user: User, limits: WindowLimits, width: int) -> None:
+        self.user = user
         empty = np.zeros(0, moment_type(width))
         self.timelines: dict[str | None, Timeline] = defaultdict(lambda: Timeline(limits, empty))
         self._highest_id, self._latest = -1, -math.inf  # No post of theirs is above or after these.
@@ -131,20 +132,21 @@ class Person:
 
     def size(self) -> int:
         """Roughly, in bytes."""
-        return 800 + sum(600 + timeline.moments.nbytes for timeline in self.timelines.values())
+        return 2000 + sum(600 + timeline.moments.nbytes for timeline in self.timelines.values())
 
 
 def load_people(
     store: Store, users: Sequence[User], limits: WindowLimits, model: Model
 ) -> dict[int, Person]:
     encoder = model.encode
-    people = {user.id: Person(limits, encoder.width) for user in users}
+    people = {user.id: Person(user, limits, encoder.width) for user in users}
     if not people:
         return people
+    theirs = f"author IN {listed(people)}"
     # The heads' signals mean the same in every model. The paper's features are their encoder's own.
     signals = f"signals[:{4 * SIGNALS}]"
     if encoder.paper:
-        same = f"author IN (FROM keys) AND encoder_version = '{encoder.version}'"
+        same = f"{theirs} AND encoder_version = '{encoder.version}'"
         signals = f"if(id IN (SELECT id FROM features WHERE {same}), signals, {signals})"
     table = store.scores_of(
         people,
@@ -156,7 +158,7 @@ def load_people(
             {_code("severity", SEVERITIES)} AS severity,
             {_code("change", CHANGES)} AS change,
             {_code("hindsight_change", CHANGES)} AS hindsight
-        FROM scores WHERE author IN (FROM keys) ORDER BY author, timeline, timestamp, id
+        FROM scores WHERE {theirs} ORDER BY author, timeline, timestamp, id
         """,
     )
     moments = np.zeros(len(table), moment_type(encoder.width))
@@ -167,11 +169,10 @@ def load_people(
     moments["signals"] = np.frombuffer(padded, np.float32).reshape(-1, encoder.width)
     moments["window_severity"] = moments["severity"]
 
-    disturbed_until = {user.id: user.disturbed_until for user in users}
     runs = Counter(zip(table["author"].to_pylist(), table["timeline"].to_pylist(), strict=True))
     for (author, timeline_id), count in runs.items():
         own, moments = moments[:count].copy(), moments[count:]
-        own["window_severity"][own["time"] <= disturbed_until[author]] = UNREAD
+        own["window_severity"][own["time"] <= people[author].user.disturbed_until] = UNREAD
         people[author].adopt(timeline_id, Timeline(limits, own))
     return people
 

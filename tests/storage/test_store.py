@@ -13,7 +13,7 @@ from storage import views
 from storage.changes import Changes
 from storage.errors import WatershedError
 from storage.folder import EMBEDDED, DataFolder
-from storage.publisher import SEGMENT_ROWS, Publisher, unpublish_if_abandoned
+from storage.publisher import Publisher, unpublish_if_abandoned
 from storage.rows import Ledger, Post
 from storage.store import Store
 from tests.posts import post
@@ -95,7 +95,7 @@ def test_scrubbing_removes_erased_bytes(folder, monkeypatch):
 def test_readers_see_each_row_once_while_it_is_republished(folder):
     store = Store(folder.store)
     publisher = Publisher(store, folder, 0, Ledger())
-    ids = range(SEGMENT_ROWS - 500, SEGMENT_ROWS + 500)
+    ids = range(views.SEGMENT_ROWS - 500, views.SEGMENT_ROWS + 500)
 
     def write(text):
         changes = posts(ids, text)
