@@ -19,6 +19,7 @@ _ROW_BYTES = 1000
 class Cache(Store):
     def __init__(self, folder: Path) -> None:
         self._waiting, self._waiting_bytes, self._state_offset = Changes(), 0, 0
+        self._all_stored_tasks: list[int] | None = None  # If they are few.
         super().__init__(folder)
 
     def apply(self, changes: Changes, state_offset: int = 0) -> None:
@@ -27,6 +28,7 @@ class Cache(Store):
             self._waiting_bytes += _ROW_BYTES * len(rows)
         self._waiting_bytes += sum(len(post.text or "") for post in changes.written(Post))
         self._state_offset = state_offset
+        self._note_authors(changes)
         if self._waiting_bytes > _MOST_WAITING_BYTES:
             self.catch_up()
 
@@ -34,6 +36,7 @@ class Cache(Store):
         if self._waiting.rows:
             super().apply(self._waiting, self._state_offset)
             self._waiting, self._waiting_bytes = Changes(), 0
+            self._all_stored_tasks = None
 
     def find(self, kind: type[R], column: str, values: Collection[object]) -> list[R]:
         waiting, wanted = self._waiting.rows.get(kind, {}), set(values)
@@ -52,7 +55,10 @@ class Cache(Store):
 
     def first_tasks(self, count: int) -> list[int]:
         waiting = self._waiting.rows.get(Task, {})
-        stored = (n for n in super().first_tasks(count + len(waiting)) if n not in waiting)
+        if (first := self._all_stored_tasks) is None:
+            first = super().first_tasks(wanted := count + len(waiting))
+            self._all_stored_tasks = first if len(first) < wanted else None
+        stored = (n for n in first if n not in waiting)
         return sorted([*stored, *(n for n, task in waiting.items() if task)])[:count]
 
     def first_tasks_of(self, authors: Collection[int], count: int) -> dict[int, list[int]]:

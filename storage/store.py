@@ -28,6 +28,8 @@ _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
 _CONFIG: dict[str, Any] = {
     "threads": 1,  # The cores belong to the encoder.
     "autoinstall_known_extensions": False,
+    # It would save a quarter of the disk, and hold alerts up at each checkpoint for 0.3 s.
+    "force_compression": "uncompressed",
 }
 
 _open_stores: "WeakSet[Store]" = WeakSet()
@@ -70,6 +72,7 @@ class Store:
         self._db = duckdb.connect(config=_CONFIG | {"temp_directory": spill})
         self._db.execute(_SESSION)
         self._highest: dict[type[Row], int] = {}  # No stored id is above these.
+        self._authors: dict[str, int] | None = None  # By user_id, once they are asked for.
         self._holds_erased = False
         self._trimming = Interval(_TRIM_SECONDS, at_once=False)
 
@@ -112,7 +115,14 @@ class Store:
             self._db.rollback()
             raise
         self._db.commit()
+        self._note_authors(changes)
         self._trim()
+
+    def _note_authors(self, changes: Changes) -> None:
+        if changes.removes(User):
+            self._authors = None
+        elif self._authors is not None:
+            self._authors.update((user.user_id, user.id) for user in changes.written(User))
 
     def catch_up(self) -> None:
         """Write whatever ``apply`` has put off."""
@@ -180,6 +190,12 @@ class Store:
             return self._rows(kind, f"WHERE {column} IN {listed(values)}")
         self._db.register("wanted", pa.table({column: list(values)}))
         return self._rows(kind, f"WHERE {column} IN (FROM wanted)")
+
+    def authors(self, user_ids: Collection[str]) -> dict[str, int]:
+        """The rows' ids, for those of these users that exist. Every ingest needs them."""
+        if self._authors is None:
+            self._authors = dict(self.query("SELECT user_id, id FROM users"))
+        return {name: self._authors[name] for name in user_ids if name in self._authors}
 
     def post_ids(self, wanted: Sequence[tuple[int, str]]) -> list[int]:
         """The rows' ids, for those that exist of these (author, post_id). It scans no text."""

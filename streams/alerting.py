@@ -46,9 +46,9 @@ class Finding:
 
 def severity_alert(window: Moments, reading: Reading, cooldown_seconds: float) -> Iterator[Finding]:
     """Every severe post alerts. So does a rise, and a moderate post after the cool-down."""
-    earlier, post = window[:-1], window[-1]
-    if post["severity"] == LOW:
+    if window["severity"].item(-1) == LOW:
         return
+    earlier, post = window[:-1], window[-1]
     # A late post may have raised the timeline since the previous one was scored, and alerted then.
     before = max(earlier["severity"][-1], earlier["post_severity"].max()) if len(earlier) else LOW
     rose = post["severity"] > before
@@ -76,8 +76,10 @@ def change_alerts(window: Moments, reading: Reading, labels: list[int]) -> Itera
     """
     newest = len(window) - 1
     for index in range(newest, max(0, newest - HINDSIGHT_POSTS), -1):
-        post, label = window[index], labels[index]
-        if label == NO_CHANGE or post["inherited"] or post["alerted"] & _either_way(label):
+        if (label := labels[index]) == NO_CHANGE:
+            continue
+        post = window[index]
+        if post["inherited"] or post["alerted"] & _either_way(label):
             continue
         baseline = window[max(0, index - _BASELINE_POSTS) : index]
         steps = post["signals"][MOOD] - baseline["signals"][:, MOOD]

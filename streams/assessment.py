@@ -1,9 +1,9 @@
 """Reads posts in the light of their timelines."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -71,9 +71,9 @@ class Assessor:
         hindsight = dict(revised for own in read if stays for revised in _revise(own))
         scores = {
             "change": CHANGES[labels[-1]],
-            "p_switch": round(float(reading.change[-1, SWITCH]), 4),
-            "p_escalation": round(float(reading.change[-1, ESCALATION]), 4),
-            "mood": round(float(post["signals"][MOOD]), 4),
+            "p_switch": round(reading.change.item(-1, SWITCH), 4),
+            "p_escalation": round(reading.change.item(-1, ESCALATION), 4),
+            "mood": round(post["signals"].item(MOOD), 4),
             "post_severity": SEVERITIES[post["post_severity"]],
             "severity": SEVERITIES[post["severity"]],
             "hindsight_change": CHANGES[post["hindsight"]],
@@ -82,16 +82,16 @@ class Assessor:
         return Assessment(scores, findings, hindsight)
 
     def user_severity(self, timelines: Sequence[Timeline]) -> str | None:
-        votes: Counter[int] = Counter()
+        levels: list[int] = []
         for timeline in timelines:
             severities = timeline.moments["window_severity"]
             ends = list(timeline.window_ends())
             if unread := [timeline.window(end) for end in ends if severities[end] == UNREAD]:
                 self._read(unread)
-            votes.update(severities[ends].tolist())
-        if not votes:
+            levels += map(severities.item, ends)
+        if not levels:
             return None
-        return SEVERITIES[max(votes, key=lambda level: (self._by_vote and votes[level], level))]
+        return SEVERITIES[max(multimode(levels) if self._by_vote else levels)]
 
     def _read(self, windows: Sequence[Moments]) -> list[_Read]:
         """It also notes each window's severity on its last post."""

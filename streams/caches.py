@@ -26,7 +26,7 @@ _ABANDONED_SECONDS = 10
 
 def restore(caches: Path, partition: int, layout: Layout, reader: Reader) -> Store:
     """A store that holds all of the partition's state. Fence the previous owner first."""
-    first, end = reader.bounds(layout.topics.state)
+    first, end = reader.first(layout.topics.state), reader.end(layout.topics.state)
     store = _adopt(caches, partition, layout, end) or Cache(caches / f"{partition}-{uuid4().hex}")
     start = max(first, store.state_offset())
     for records in reader.read(layout.topics.state, start, end, _RESTORE_BATCH):

@@ -13,7 +13,7 @@ from streams.kafka.records import Record, record_of
 
 # The broker gathers posts for this long. Any less, and the commits' fixed costs would hold alerts
 # up by more than the wait does.
-_GATHER_MS = 200
+_GATHER_MS = 300
 _ENOUGH_BYTES = 256 * 1024
 
 Fetch = dict[TP, list[Record]]

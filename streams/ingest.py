@@ -63,19 +63,21 @@ class Ingest:
         events = [d.event for d in batch if not isinstance(d.event, Rejection)]
         user_ids = {event.user_id for event in events}
         self._consents = Consents(store, changes, user_ids, settings.consent == "opt-in")
-        self._users = {user.user_id: user for user in store.find(User, "user_id", user_ids)}
+        self._authors = store.authors(user_ids)
+        self._users = {u.id: u for u in store.find(User, "id", self._known(events, ProfileEvent))}
         self._posts = {(post.author, post.post_id): post for post in self._stored_posts(events)}
-        labelled = self._authors([event for event in events if isinstance(event, LabelEvent)])
-        self._labels = {(r.author, r.post_id): r for r in store.find(Label, "author", labelled)}
+        labels = store.find(Label, "author", self._known(events, LabelEvent))
+        self._labels = {(label.author, label.post_id): label for label in labels}
 
-    def _authors(self, events: Sequence[Event]) -> set[int]:
-        return {self._users[e.user_id].id for e in events if e.user_id in self._users}
+    def _known(self, events: Sequence[Event], kind: type[Event]) -> set[int]:
+        user_ids = {event.user_id for event in events if isinstance(event, kind)}
+        return {self._authors[user_id] for user_id in user_ids if user_id in self._authors}
 
     def _stored_posts(self, events: Sequence[Event]) -> list[Post]:
         wanted = [
-            (self._users[event.user_id].id, event.post_id)
+            (self._authors[event.user_id], event.post_id)
             for event in events
-            if isinstance(event, PostEvent | DeleteEvent) and event.user_id in self._users
+            if isinstance(event, (PostEvent, DeleteEvent)) and event.user_id in self._authors
         ]
         return self._store.find(Post, "id", self._store.post_ids(wanted))
 
@@ -95,15 +97,15 @@ class Ingest:
                 case Rejection():
                     dead_letter(self._changes, event.cause, delivery.origin)
 
-    def _user(self, user_id: str) -> User:
-        if user_id not in self._users:
+    def _author(self, user_id: str) -> int:
+        if user_id not in self._authors:
             training = self._consents.may_train(user_id)
             user = User(id=self._changes.new_id(User), user_id=user_id, training=training)
-            self._users[user_id] = self._changes.put(user)
-        return self._users[user_id]
+            self._users[user.id], self._authors[user_id] = self._changes.put(user), user.id
+        return self._authors[user_id]
 
     def _post_row(self, event: PostEvent | DeleteEvent) -> Post:
-        key = (self._user(event.user_id).id, event.post_id)
+        key = (self._author(event.user_id), event.post_id)
         if key not in self._posts:
             self._posts[key] = Post(
                 id=self._changes.new_id(Post),
@@ -157,7 +159,7 @@ class Ingest:
         )
 
     def _delete(self, event: DeleteEvent) -> None:
-        if event.user_id not in self._users and not self._consents.may_monitor(event.user_id):
+        if event.user_id not in self._authors and not self._consents.may_monitor(event.user_id):
             return
         post = self._post_row(event)
         if not post.deleted:
@@ -169,7 +171,7 @@ class Ingest:
     def _label(self, event: LabelEvent) -> None:
         if not self._consents.may_monitor(event.user_id):
             return
-        author = self._user(event.user_id).id
+        author = self._author(event.user_id)
         for field in ("change", "severity", "user_severity"):
             if (verdict := getattr(event, field)) is None:
                 continue
@@ -190,9 +192,9 @@ class Ingest:
         was_monitored = self._consents.may_monitor(event.user_id)
         self._consents.record(event, sent_at)
         monitored = self._consents.may_monitor(event.user_id)
-        if not monitored and event.user_id not in self._users:
+        if not monitored and event.user_id not in self._authors:
             return
-        user = self._changes.put(self._user(event.user_id))
+        user = self._changes.put(self._users[self._author(event.user_id)])
         was_willing = user.monitoring and user.training
         user.monitoring, user.training = monitored, self._consents.may_train(event.user_id)
         self._changes.withdraws |= was_willing and not (user.monitoring and user.training)
@@ -209,11 +211,11 @@ class Ingest:
 
     def _forget(self, user_id: str, sent_at: datetime) -> None:
         self._consents.forget(user_id, sent_at)
-        if user := self._users.pop(user_id, None):
+        if (author := self._authors.pop(user_id, None)) is not None:
             self._changes.withdraws = True
-            self._changes.remove(User, user.id)
+            self._changes.remove(User, author)
             for kind in AUTHORED:
-                self._changes.remove(kind, *self._store.ids(kind, "WHERE author = ?", [user.id]))
+                self._changes.remove(kind, *self._store.ids(kind, "WHERE author = ?", [author]))
 
 
 def queue_removal(changes: Changes, post: Post) -> None:

@@ -51,9 +51,10 @@ class Intake:
     def check(self) -> int:
         """The lag, from the broker. If nothing has come since the last check, go and fetch it."""
         with self._turn:
-            first, end = self._reader.bounds(self._topic)
+            end = self._reader.end(self._topic)
             if end < self.offset:
                 log.error("%s lost its end on the broker. Reading it again.", self._topic)
+                first = self._reader.first(self._topic)
                 with self._monitor.transaction() as changes:
                     changes.ledger.input_offset = first
             if self.offset == self._last_checked and self.offset < end:
@@ -62,7 +63,7 @@ class Intake:
             return max(0, end - self.offset)
 
     def _fetch_up_to(self, end: int) -> None:
-        first, _ = self._reader.bounds(self._topic)
+        first = self._reader.first(self._topic)
         if first > self.offset:
             self._report_expired(first)
         for records in self._reader.read(self._topic, self.offset, end, _BATCH):

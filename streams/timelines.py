@@ -57,7 +57,8 @@ class Timeline:
         if size == len(self._buffer):
             self._buffer = np.zeros(size + size // 4 + 4, self.moments.dtype)
             self._buffer[:size] = self.moments
-        self._buffer[index + 1 : size + 1] = self.moments[index:]
+        if index < size:
+            self._buffer[index + 1 : size + 1] = self.moments[index:]
         self._buffer[index] = moment
         self.moments = self._buffer[: size + 1]
         self.moments["window_severity"][index] = UNREAD
@@ -79,8 +80,8 @@ class Timeline:
 
     def _disturb(self, index: int) -> None:
         """The windows that end at the posts from here on are no longer those that were scored."""
-        later = self.moments[index : index + self._limits.posts]
-        if len(later):
+        if index < len(self.moments):
+            later = self.moments[index : index + self._limits.posts]
             later["window_severity"] = UNREAD
             self.disturbed_until = max(self.disturbed_until, float(later["time"][-1]))
 

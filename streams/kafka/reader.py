@@ -34,11 +34,15 @@ class Reader:
         self._consumer = consumer
         self._partition = partition
 
-    def bounds(self, topic: str) -> tuple[int, int]:
-        """The first offset that is still kept, and the one after the last that is settled."""
+    def first(self, topic: str) -> int:
+        """The first offset that is still kept."""
         place = TopicPartition(topic, self._partition)
-        first = self._portal.call(self._consumer.beginning_offsets, [place])
-        return first[place], self._portal.call(self._consumer.end_offsets, [place])[place]
+        return int(self._portal.call(self._consumer.beginning_offsets, [place])[place])
+
+    def end(self, topic: str) -> int:
+        """The offset after the last that is settled."""
+        place = TopicPartition(topic, self._partition)
+        return int(self._portal.call(self._consumer.end_offsets, [place])[place])
 
     def read(self, topic: str, start: int, end: int, batch: int) -> Iterator[list[Record]]:
         place = TopicPartition(topic, self._partition)

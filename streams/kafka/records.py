@@ -62,7 +62,7 @@ def state_records(changes: Changes) -> Iterator[tuple[bytes, bytes | None]]:
     """A row as JSON under ``table/id``, or a tombstone where it is removed."""
     for kind, rows in changes.rows.items():
         for number, row in rows.items():
-            value = None if row is None else row.model_dump_json().encode()
+            value = None if row is None else kind.__pydantic_serializer__.to_json(row)
             yield f"{kind.table}/{number}".encode(), value
 
 

@@ -78,14 +78,17 @@ def arrivals(site, worker):
     return arrived
 
 
-def ingest(count=30_000):
+def ingest(count=50_000):
     """From a topic that is already full, while the scorer works."""
     with installation() as site:
         events = (post(f"user-{n % 1000}", n, text) for n, text in enumerate(everyday(count)))
         site.command("send", write_jsonl(site.folder / "full.jsonl", events))
         worker = site.worker()
         wait_for(lambda: time.sleep(2) or site.count("posts") == count)
-        print(f"Ingest: {count / np.ptp(list(arrivals(site, worker).values())):,.0f} posts/s")
+        times = np.array(list(arrivals(site, worker).values()))
+    # A post's time is the start of its commit, so the last commits' posts are left out.
+    timed = times < np.unique(times)[-4]
+    print(f"Ingest: {timed.sum() / (times[~timed].min() - times.min()):,.0f} posts/s")
 
 
 def burst():

@@ -47,6 +47,15 @@ def test_lookups_and_sql_see_what_waits(cache):
         assert cache.rows(User) == [newer]
 
 
+def test_authors_and_first_tasks_follow_each_commit(cache):
+    assert (cache.authors(["ana", "cy"]), cache.first_tasks(5)) == ({"ana": 0}, [0, 1])
+    commit(cache, 2, User(id=2, user_id="cy"), task(2), removed=[(Task, 0)])
+    assert (cache.authors(["ana", "cy"]), cache.first_tasks(5)) == ({"ana": 0, "cy": 2}, [1, 2])
+    commit(cache, 3, removed=[(User, 0), (User, 1)])
+    commit(cache, 4, User(id=3, user_id="ana"))
+    assert (cache.authors(["ana", "ben"]), cache.first_tasks(5)) == ({"ana": 3}, [1, 2])
+
+
 def test_a_change_that_is_never_committed_does_not_reach_it(cache):
     commit(cache, 2, Post(id=7, author=0, user_id="ana", post_id="p", arrived_at=NOW))
     [found] = cache.find(Post, "id", [7])

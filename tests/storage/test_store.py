@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from storage import store as store_module
 from storage import views
 from storage.changes import Changes
 from storage.errors import WatershedError
@@ -74,8 +73,7 @@ def test_a_store_has_one_writer_and_a_folder_one_owner(folder):
         folder.claim("a worker")
 
 
-def test_scrubbing_removes_erased_bytes(folder, monkeypatch):
-    monkeypatch.setitem(store_module._CONFIG, "force_compression", "uncompressed")
+def test_scrubbing_removes_erased_bytes(folder):
     store = Store(folder.store)
     store.apply(posts(range(1, 500)))
     store.apply(posts([0], "ERASE-THIS"))
