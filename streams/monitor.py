@@ -102,7 +102,7 @@ class Monitor:
                     tasks = sorted(self._standing(ready), key=lambda task: task.id)
                     encoded = {number: post for number, (_, post) in ready.items()}
                     self._scorer.score(tasks, encoded, changes)
-                self._renewal.note(tasks)
+                self._renewal.recheck(self._scorer.rearranged)
                 if tasks:
                     return tasks
         self._cancelled = False  # Whatever is read from now on is read as it stands.

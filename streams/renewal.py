@@ -6,7 +6,7 @@ from typing import NamedTuple
 from models.encoder import Encoder
 from models.heads import Features
 from storage.changes import Changes
-from storage.rows import Score, Task, Vectors
+from storage.rows import Score, Vectors
 from storage.store import Store, listed
 from streams.encoding import Encoded
 
@@ -48,9 +48,9 @@ class Renewal:
         self._renewed |= authors - {post.author for post in stale}
         return stale
 
-    def note(self, scored: Sequence[Task]) -> None:
-        """A removal brings an older post into the window."""
-        self._renewed -= {task.author for task in scored if task.action == "remove"}
+    def recheck(self, authors: set[int]) -> None:
+        """An edit or a removal may have brought an older post into their window."""
+        self._renewed -= authors
 
     def texts(self, posts: Sequence[Stale]) -> dict[int, str]:
         full_text = "concat_ws(chr(10), nullif(title, ''), nullif(text, ''))"

@@ -41,6 +41,7 @@ class Scorer:
         self._model = model
         self._assessor = Assessor(model, settings)
         self._limits = window_limits(settings)
+        self.rearranged: set[int] = set()  # Those whose scored posts the last tick changed.
         self._people: LRUCache[int, Person] = LRUCache(
             _CACHE_BYTES, lambda person: min(person.size(), _CACHE_BYTES // 2)
         )
@@ -58,7 +59,7 @@ class Scorer:
             tick.do(task, encoded.get(task.id), people[task.author])
             changes.remove(Task, task.id)
         tick.assess_placed()
-        raised = tick.finish(self._store, tasks)
+        raised, self.rearranged = tick.finish(self._store, tasks), tick.rearranged
         for author, person in people.items():
             changes.put(self._summarised(person))
             self._people[author] = person
@@ -109,13 +110,15 @@ class _Tick:
         self._findings: list[tuple[Finding, Task, User]] = []
         self._placed: list[_Placed] = []
         self._authors_placed: set[int] = set()
+        self.rearranged: set[int] = set()
 
     def do(self, task: Task, encoded: Encoded | None, person: Person) -> None:
         user = person.user
         follows = person.is_followed_by(task.post, task.timestamp.timestamp())
         if user.id in self._authors_placed and not follows:
             self.assess_placed()
-        previous = person.take(task.post)
+        if previous := person.take(task.post):
+            self.rearranged.add(user.id)
         if task.action == "remove":
             self._changes.remove(Score, task.post)
             self._changes.remove(Vectors, task.post)

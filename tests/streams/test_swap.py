@@ -58,6 +58,17 @@ def test_an_old_post_that_a_deletion_brings_back_is_read_again(make_bench, other
     assert encoded_by(bench, other_encoder) == len(bench.store.rows(Vectors)) == 4
 
 
+def test_an_old_post_that_an_edit_brings_back_is_read_again(make_bench, other_encoder):
+    bench = make_bench(window_posts=3)
+    bench.play(*diary("ana", [CALM] * 6))
+    bench.model = other_encoder
+    bench.play(post("ana", 6, CALM, day=6))
+    bench.play(post("ana", 7, CALM, day=7))
+    bench.play(*(post("ana", n, "", day=n) for n in range(3, 8)))
+    bench.play(post("ana", 8, CALM, day=8))
+    assert encoded_by(bench, other_encoder) == len(bench.store.rows(Vectors)) == 4
+
+
 def test_a_severe_post_does_not_wait_for_re_encoding(make_bench, other_encoder):
     bench = make_bench(tick_posts=4)
     bench.play(*diary("ana", [CALM] * 40), *diary("ben", [CALM] * 40))

@@ -117,6 +117,21 @@ def test_any_producer_is_read(cluster):
     assert cluster.count("users") == len(expected)
 
 
+def test_the_groups_offsets_follow_what_is_stored(cluster):
+    """Kafka's own tools show lag by them. Faust's count would stall after a lone offset 0."""
+    start(cluster)
+    for numbers in (range(1), range(1, 50)):
+        cluster.produce((post("ana", n) for n in numbers), linger_ms=100)
+        with admin(cluster) as client:
+
+            def committed():
+                offsets = client.list_group_offsets(cluster.prefix)[cluster.prefix]
+                return sum(max(0, at.offset) for at in offsets.values())
+
+            wait_for(lambda end=numbers.stop: committed() == end)
+    cluster.wait_for_count("scores", 50)
+
+
 def test_a_fault_between_any_two_steps_loses_nothing(cluster, site):
     faults = [
         f"{step}:{moment}"
