@@ -28,7 +28,7 @@ _SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
 _CONFIG: dict[str, Any] = {
     "threads": 1,  # The cores belong to the encoder.
     "autoinstall_known_extensions": False,
-    # It would save a quarter of the disk, and hold alerts up at each checkpoint for 0.3 s.
+    # Compression would save a quarter of the disk, and hold alerts up for 0.3 s at a checkpoint.
     "force_compression": "uncompressed",
 }
 

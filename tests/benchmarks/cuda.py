@@ -10,7 +10,6 @@ import random
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
 
@@ -18,11 +17,8 @@ import numpy as np
 from sentence_transformers import SentenceTransformer
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
-from models.labels import SIGNALS
 from models.model import Model
 from models.recipe.corpus import written
-
-PART = 6144  # Posts.
 
 
 def posts_a_second(work, texts):
@@ -51,15 +47,9 @@ def main(device="cuda", count=20_000):
     model, days = Model.load(device=device), np.arange(len(texts)) * 86_400.0
 
     def with_timelines(window, texts):
-        """As in a monitor, the next posts are encoded while these are read in their timelines."""
-        signals, starts = np.zeros((len(texts), SIGNALS), np.float32), range(0, len(texts), PART)
-        with ThreadPoolExecutor(1) as beside:
-            encoded = beside.map(model.encode, (texts[start : start + PART] for start in starts))
-            for start, posts in zip(starts, encoded, strict=True):
-                signals[start : start + PART] = [post.signals for post in posts]
-                ends = range(start + 1, start + len(posts) + 1)
-                spans = (slice(max(0, end - window), end) for end in ends)
-                model.read([(signals[span], days[span]) for span in spans])
+        signals = np.array([post.signals for post in model.encode(texts)])
+        spans = (slice(max(0, end - window), end) for end in range(1, len(signals) + 1))
+        model.read([(signals[span], days[span]) for span in spans])
 
     peer = peer_of(model, device)
     theirs = max(
