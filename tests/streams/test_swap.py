@@ -47,24 +47,14 @@ def test_another_encoder_reads_a_timeline_again_when_it_is_next_needed(make_benc
     assert swapped.sql(last) == fresh.sql(last)
 
 
-def test_an_old_post_that_a_deletion_brings_back_is_read_again(make_bench, other_encoder):
+@pytest.mark.parametrize("change", [{"type": "delete"}, {"text": ""}], ids=["deletion", "edit"])
+def test_an_old_post_that_comes_back_into_a_window_is_read_again(make_bench, other_encoder, change):
     bench = make_bench(window_posts=3)
     bench.play(*diary("ana", [CALM] * 6))
     bench.model = other_encoder
     bench.play(post("ana", 6, CALM, day=6))
     bench.play(post("ana", 7, CALM, day=7))
-    bench.play(*({"type": "delete", "user_id": "ana", "post_id": str(n)} for n in range(3, 8)))
-    bench.play(post("ana", 8, CALM, day=8))
-    assert encoded_by(bench, other_encoder) == len(bench.store.rows(Vectors)) == 4
-
-
-def test_an_old_post_that_an_edit_brings_back_is_read_again(make_bench, other_encoder):
-    bench = make_bench(window_posts=3)
-    bench.play(*diary("ana", [CALM] * 6))
-    bench.model = other_encoder
-    bench.play(post("ana", 6, CALM, day=6))
-    bench.play(post("ana", 7, CALM, day=7))
-    bench.play(*(post("ana", n, "", day=n) for n in range(3, 8)))
+    bench.play(*(post("ana", n, CALM, day=n) | change for n in range(3, 8)))
     bench.play(post("ana", 8, CALM, day=8))
     assert encoded_by(bench, other_encoder) == len(bench.store.rows(Vectors)) == 4
 
